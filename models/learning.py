@@ -70,6 +70,7 @@ def learn(
         ava=picture,
         rate=rate,
         levels=corpus.levels,
+        bird=start.bird,
         hatch=start.hatch,
         syllables=types.names,
         renamed=start.old.manifest.renamed if start.old else {},

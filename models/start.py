@@ -34,6 +34,7 @@ class Start:
     picture: AvaSettings | None = None
     old: Bundle | None = None
     past: Past = field(default_factory=Past)
+    bird: str = ""
     by_voice: bool = False  # find types by VoICE, and not by the density of sketches
 
     @classmethod
@@ -52,7 +53,9 @@ class Start:
         vae = own.vae(old.latent_size)
         vae.load(old.parts[VAE_WEIGHTS])
         hatch, picture = hatch or old.hatch, old.manifest.ava
-        return cls(recipe or own, hatch, old.rate, vae, picture, old, Past.of(old))
+        return cls(
+            recipe or own, hatch, old.rate, vae, picture, old, Past.of(old), old.manifest.bird
+        )
 
     def rate_for(self, sources: Sequence[Source]) -> int:
         rate = usual_rate(sources)

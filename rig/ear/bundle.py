@@ -47,6 +47,7 @@ class Manifest(BaseModel, frozen=True):
     ava: AvaSettings | None = None  # where the VAE sees AVA's picture
     rate: PositiveInt
     levels: Levels
+    bird: str = ""  # his name, where the recordings gave one
     hatch: date | None
     syllables: tuple[str, ...]  # as they were learnt, in the order of the models' answers
     renamed: dict[str, str] = {}  # merged ones share a name, and ignored ones are `other`
