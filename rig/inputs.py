@@ -14,6 +14,7 @@ from rig.audio.recording import Recording
 from rig.audio.source import Source
 from rig.errors import SongrigError
 from rig.session.header import HEADER
+from rig.session.provenance import bird_in_name, same_bird
 from rig.session.reader import Session, is_session
 from rig.session.stretch import Stretch, stretches_of
 from rig.work.bar import Advance, bar
@@ -21,6 +22,7 @@ from rig.work.cores import spread
 
 _FILES_AT_ONCE = 200  # which take about as long to open as one session
 _PROCESS_FILES = 3000  # enough to be worth one more process
+_ONE_BIRD = "give one bird's song at a time"
 
 
 def open_inputs(
@@ -62,6 +64,44 @@ def once(sources: Sequence[Source], skip: Callable[[str], None]) -> list[Source]
     if len(kept) < len(sources):
         skip(f"{len(sources) - len(kept):,} second copies of recordings that a session holds")
     return kept
+
+
+def bird_of(sources: Sequence[Source], model_bird: str = "", model: object = "the bundle") -> str:
+    """The name of the one bird whose song the sources hold; empty if nothing names him.
+
+    A mix of birds is refused, and so is any bird but `model_bird`, whom `model` was trained on.
+    """
+    named = {name: each.path for each in reversed(sources) if (name := singer(each))}
+    bird = max(named, key=len, default="")
+    for other in named:
+        if not same_bird(bird, other):
+            raise SongrigError(
+                f"{named[bird]} is of {bird}, and {named[other]} of {other}; {_ONE_BIRD}"
+            )
+    sessions = sessions_of(sources)
+    hatches = {each.hatch: each.path for each in sessions if each.hatch and each.header.live}
+    if len(hatches) > 1:
+        (first, one), (second, other), *_ = hatches.items()
+        raise SongrigError(
+            f"the bird of {one} hatched on {first}, and that of {other} on {second}; {_ONE_BIRD}"
+        )
+    # A simulation borrows a bundle: its bird is too new to have one.
+    borrowed = bird.startswith("learner") and any(not each.header.live for each in sessions)
+    if bird and model_bird and not borrowed and not same_bird(bird, model_bird):
+        raise SongrigError(
+            f"{model} was trained on {model_bird}, but {named[bird]} is of {bird}; "
+            "each bird needs a bundle of his own"
+        )
+    return bird
+
+
+def singer(source: Source) -> str:
+    """The name of the bird who sang it; empty if that is not known."""
+    return source.bird if isinstance(source, Stretch) else bird_in_name(source.path.name)
+
+
+def sessions_of(sources: Iterable[Source]) -> list[Session]:
+    return [*{each.path: each.session for each in sources if isinstance(each, Stretch)}.values()]
 
 
 def in_parts(sources: Sequence[Source], each_s: int) -> Iterator[Source]:

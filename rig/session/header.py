@@ -5,7 +5,7 @@ import platform
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from rig import __version__
 from rig.errors import SongrigError
@@ -13,6 +13,15 @@ from rig.errors import SongrigError
 FORMAT = 1
 HEADER = "session.json"
 LIBRARIES = ("numpy", "numba", "onnxruntime", "h5py", "sounddevice", "soxr", "pyserial", "pyzmq")
+
+Kind = Literal["live", "dry", "rehearsal", "simulation"]
+KIND_NOTICES: dict[Kind, str] = {
+    "live": "",
+    "dry": "A dry run: its outputs were virtual, and no stimulus reached the bird.",
+    "rehearsal": "A rehearsal on recordings: none of its stimuli reached the bird who sang them.",
+    "simulation": "A simulation: the bird is virtual, and no evidence about real birds.",
+}
+"""What a reader must tell the user about a session of each kind."""
 
 
 def versions() -> dict[str, str]:
@@ -32,6 +41,8 @@ class Header:
     started: str = ""  # local time; empty for recordings whose time is not known
     live: bool = False  # a microphone, not files
     dry: bool = True  # the outputs were virtual
+    simulated: bool | None = None  # the bird was virtual; release 0.2.0 did not say
+    played: list[str] = field(default_factory=list)  # the folders of sessions given as --input
     keep: str = "all"  # of the audio; or only that around "sounds"
     bird: str = ""
     hatch: str = ""
@@ -47,6 +58,22 @@ class Header:
     memories: dict[str, Any] = field(default_factory=dict)
     yokes: dict[str, Any] = field(default_factory=dict)
     doses: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> Kind:
+        if self.live:
+            return "dry" if self.dry else "live"
+        named_by_simulate = self.simulated is None and self.bird == f"learner{self.seed}"
+        return "simulation" if self.simulated or named_by_simulate else "rehearsal"
+
+    @property
+    def reached_bird(self) -> bool:
+        """Whether its stimuli reached the bird whose song it holds.
+
+        This is not `not dry`: a simulation's virtual stimuli reach its virtual bird, and a
+        rehearsal's real ones come long after the song was sung.
+        """
+        return self.kind in ("live", "simulation")
 
     def text(self) -> str:
         return json.dumps(asdict(self))

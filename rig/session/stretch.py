@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 from rig.audio.convert import resampled
 from rig.audio.feed import Anchor
 from rig.audio.source import file_state, fingerprint_of
-from rig.session import tables
+from rig.session import provenance, tables
 from rig.session.reader import Session
 from rig.session.sealed import Sealed
 from rig.units import Samples
@@ -41,6 +41,8 @@ class Stretch:
     """That, and when light was on or the audio was damaged."""
     hours: list[Hour]
     """Only its own, so that it stays the same while the session grows."""
+    bird: str = ""
+    """Who sang it; empty if that is not known."""
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -72,7 +74,15 @@ class Stretch:
         started = self.started and self.started + timedelta(seconds=start_s)
         hours = [hour for hour in self.hours if hour.stop > start and hour.start < stop]
         stop = min(stop, self.stop)
-        return type(self)(self.session, start, stop, started, masks_s, spoiled_s, hours)
+        return replace(
+            self,
+            start=start,
+            stop=stop,
+            started=started,
+            masks_s=masks_s,
+            spoiled_s=spoiled_s,
+            hours=hours,
+        )
 
 
 def stretches_of(session: Session) -> list[Stretch]:
@@ -90,11 +100,13 @@ def stretches_of(session: Session) -> list[Stretch]:
         state = isinstance(part, Sealed) and file_state(part.path)
         hours.append(Hour(part.start, part.stop, fingerprint_of(part.checksum, state)))
     starts = [part.start for part in session.parts]
+    singers = provenance.singers(session)
 
     def stretch(first: Anchor, stop: int) -> Stretch:
         start, started = first.at, first.time_at(first.at, session.rate)
         own = hours[bisect_right(starts, start) - 1 : bisect_left(starts, stop)]
-        return Stretch(session, start, stop, started, masked(start, stop), spoilt(start, stop), own)
+        spans = masked(start, stop), spoilt(start, stop)
+        return Stretch(session, start, stop, started, *spans, own, singers[first.source])
 
     return [
         stretch(first, stop)

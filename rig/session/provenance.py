@@ -1,0 +1,117 @@
+"""Whose song a session holds, and under which stimuli he sang it.
+
+`Header.kind` says what a session is. A rehearsal's song was sung earlier: if it was played from
+another session, its *original*, then the bird and the stimuli that count are the original's.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.audio.feed import Anchor
+from rig.audio.find import is_recording
+from rig.audio.names import read_created, read_name
+from rig.errors import SongrigError
+from rig.session.reader import Session
+
+Spans = NDArray[np.int64]
+"""Rows of start and stop, in samples."""
+
+
+def bird_in_name(file_name: str) -> str:
+    """The bird in a name that SAP, EvTAF or Moove gave a recording, or else an empty string.
+
+    What stands before a date like 2024-03-25 may as well be a counter or a condition.
+    """
+    stem = file_name.rpartition(".")[0]
+    bird = read_name(stem).bird or ""
+    return "" if read_created(stem) or bird == "bird" else bird  # as we export one with no name
+
+
+def same_bird(one: str, other: str) -> bool:
+    """`R34`, `r34_directed` and `zebra_finch_R34` are one bird."""
+    shorter, longer = sorted((_words(one), _words(other)), key=len)
+    return longer[len(longer) - len(shorter) :] == shorter
+
+
+def singers(session: Session) -> dict[str, str]:
+    """The bird's name, or an empty string, for each `source` of the session's anchors."""
+    header, sources = session.header, _sources(session)
+    if header.kind != "rehearsal":
+        return dict.fromkeys(sources, header.bird)
+    # Without a bird file, the header has whatever the first file's name began with.
+    guessed = sources and header.bird == read_name(sources[0].rpartition(".")[0]).bird
+    names = {source: bird_in_name(source) for source in sources if is_recording(source)}
+    for source, original in originals(session).items():
+        theirs = set(singers(original).values()) if original else set()
+        names[source] = theirs.pop() if len(theirs) == 1 else ""
+    return {source: name or ("" if guessed else header.bird) for source, name in names.items()}
+
+
+@lru_cache(maxsize=4)  # Readers ask several times running, and a session is slow to open.
+def originals(session: Session) -> dict[str, Session | None]:
+    """The sessions that a rehearsal played, by name; None for one that is no longer found."""
+    if session.header.kind != "rehearsal":
+        return {}
+    return {name: _find(session, name) for name in _sources(session) if not is_recording(name)}
+
+
+def inherited(session: Session, spans_of: Callable[[Session], Spans]) -> Spans:
+    """Spans of a rehearsal's originals, such as their light, on the rehearsal's own clock."""
+    moved = [np.empty((0, 2), np.int64)]
+    for name, original in originals(session).items():
+        if not original:
+            continue
+        spans = spans_of(original)
+        starts = {first.time_at(first.at, original.rate): first.at for first in _firsts(original)}
+        for (first, *_), stop in session.stretches():
+            began = first.time_at(first.at, session.rate)
+            if first.source == name and began and began in starts:
+                here = np.rint((spans - starts[began]) * session.rate / original.rate) + first.at
+                here = np.clip(here, first.at, stop).astype(np.int64)
+                moved.append(here[here[:, 1] > here[:, 0]])
+    return np.concatenate(moved)
+
+
+def unknown(session: Session) -> Spans:
+    """The song of a rehearsal whose original is gone: nobody can say whether it was lit."""
+    lost = {name for name, original in originals(session).items() if not original}
+    stretches = session.stretches() if lost else []
+    spans = [(first.at, stop) for (first, *_), stop in stretches if first.source in lost]
+    return np.array(spans, np.int64).reshape(-1, 2)
+
+
+def _find(rehearsal: Session, name: str) -> Session | None:
+    """Where it was at the time, or else beside the rehearsal, as when both have been moved."""
+    anchors = (first for first in _firsts(rehearsal) if first.source == name)
+    began = {first.time_at(first.at, rehearsal.rate) for first in anchors}
+    here = rehearsal.path.resolve()
+    places = [path for path in map(Path, rehearsal.header.played) if path.name == name]
+    for place in [*places, here.parent / name]:
+        with suppress(SongrigError):
+            found = Session(place)
+            theirs = {first.time_at(first.at, found.rate) for first in _firsts(found)}
+            if found.header != rehearsal.header and began <= theirs:
+                return found
+    return None
+
+
+def _firsts(session: Session) -> list[Anchor]:
+    """The anchor at which each stretch begins."""
+    return [anchors[0] for anchors, _ in session.stretches()]
+
+
+def _sources(session: Session) -> list[str]:
+    return list(dict.fromkeys(session.table("anchors", "source")["source"].tolist()))
+
+
+def _words(name: str) -> list[str]:
+    """Without the words after the last that has a digit, which name a condition."""
+    words = re.split("[_ ]+", name.casefold())
+    numbered = [n for n, word in enumerate(words) if re.search(r"\d", word)]
+    return words[: numbered[-1] + 1] if numbered else words
