@@ -3,27 +3,39 @@
 import signal
 import threading
 import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from rig.control.loop import Loop
+from rig.control.saves import Watcher
 from rig.errors import SongrigError
 from rig.session.events import Fault
 
+HUNG_UP = "stopped, because its terminal was closed"
+
 
 @contextmanager
-def ended_safely(loop: Loop) -> Iterator[None]:
+def ended_safely(loop: Loop, watcher: Watcher | None = None) -> Iterator[None]:
+    def stop(name: str) -> None:
+        if loop.stop_reason and name == "SIGINT":
+            raise KeyboardInterrupt  # A second Ctrl-C is for a loop that is stuck.
+        loop.stop_reason = name
+
     reason, orderly = "error", False
-    with _stopped_by_signals(loop):
+    with on_stop_signals(stop):
         try:
-            yield
+            with watcher.watching(loop) if watcher else nullcontext():
+                yield
             reason, orderly = loop.stop_reason or "the input ended", True
-        except Exception as error:
+            if reason == "SIGHUP":  # A lost SSH connection is nobody's wish.
+                loop.log.add([Fault(loop.ear.count, "loop", HUNG_UP)])
+        except (Exception, SystemExit) as error:
             loop.dispatcher.hold("the loop failed")
-            loop.log.add([Fault(loop.ear.count, "loop", f"{error!r}\n{traceback.format_exc()}")])
+            cause = str(error) if isinstance(error, SongrigError) else repr(error)
+            loop.log.add([Fault(loop.ear.count, "loop", f"{cause}\n{traceback.format_exc()}")])
             if isinstance(error, SongrigError):
                 raise
-            message = f"the run stopped on {error!r}. Its traceback is in the session."
+            message = f"the run stopped on {cause}. Its traceback is in the session."
             raise SongrigError(message) from None
         finally:
             try:
@@ -33,11 +45,11 @@ def ended_safely(loop: Loop) -> Iterator[None]:
 
 
 @contextmanager
-def _stopped_by_signals(loop: Loop) -> Iterator[None]:
-    def stop(number: int, frame: object) -> None:
-        if loop.stop_reason and number == signal.SIGINT:
-            raise KeyboardInterrupt  # A second Ctrl-C is for a loop that is stuck.
-        loop.stop_reason = signal.Signals(number).name
+def on_stop_signals(stop: Callable[[str], None]) -> Iterator[None]:
+    """Call `stop` with the name of any signal that asks this process to end."""
+
+    def handle(number: int, frame: object) -> None:
+        stop(signal.Signals(number).name)
 
     numbers = [signal.SIGINT, signal.SIGTERM]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
@@ -45,5 +57,5 @@ def _stopped_by_signals(loop: Loop) -> Iterator[None]:
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in numbers:
-                stack.callback(signal.signal, number, signal.signal(number, stop))
+                stack.callback(signal.signal, number, signal.signal(number, handle))
         yield

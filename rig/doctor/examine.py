@@ -48,6 +48,7 @@ def _hardware(
     if box.open_ephys:
         yield from _tried("Open Ephys", wires.open_ephys(box.open_ephys))
     yield from _tried("alarm", wires.alarm(box))
+    yield from _tried("all_well", wires.all_well(experiment))
 
 
 def _disk(

@@ -14,7 +14,7 @@ from rig.outputs.box import Box, BoxLight, OpenEphys, TriggerBoxPort, ZmqLight
 from rig.outputs.boxport import steady_name, usb_ports
 from rig.outputs.device import Device
 from rig.outputs.zmq_sender import ZmqSender
-from rig.session.alarm import Alarm
+from rig.session.alarm import Alarm, AllWell
 from rig.session.openephys import NetworkEvents
 
 WATCH_S = 0.5  # longer than a silent trigger box takes to be noticed
@@ -66,6 +66,22 @@ def alarm(box: Box) -> Iterator[Finding]:
     if failures:
         raise SongrigError(f"{failures[0]}. Try it in a terminal, and correct `alarm`.")
     yield Finding("alarm", "ok", "The command ran, with a test message. See that it reached you.")
+
+
+def all_well(experiment: Experiment) -> Iterator[Finding]:
+    if not experiment.box.all_well:
+        risk = "There is none, so nobody is told if this computer dies."
+        yield Finding("all_well", "note", f"{risk} Set `all_well`.")
+        return
+    failures: list[str] = []
+    with closing(AllWell(experiment.box_text, failures.append)) as command:
+        command.tick(well=True)
+        while command.is_running:
+            time.sleep(0.02)
+            command.tick(well=False)
+    if failures:
+        raise SongrigError(f"{failures[0]}. Try it in a terminal, and correct `all_well`.")
+    yield Finding("all_well", "ok", "The command ran. See that the other end heard of it.")
 
 
 def _trouble(device: Device) -> str | None:

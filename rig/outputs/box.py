@@ -102,6 +102,10 @@ class Box(Settings):
     """Different for each box on the computer: the day's light is counted under this name."""
     alarm: list[str] = []
     """A command and its arguments, run for each fault with the message on its input."""
+    all_well: list[str] = []
+    """A command and its arguments, run now and then while the box records with no fault."""
+    all_well_every_s: Annotated[float, Field(ge=1, le=86_400)] | None = None
+    """Left out: 120."""
     audio: Audio = Audio()
     trigger_box: TriggerBoxPort | None = None
     open_ephys: OpenEphys | None = None

@@ -9,15 +9,23 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from statistics import mean, median
 
 from rig.ear.heard import OTHER
-from rig.session.alarm import Alarm
-from rig.session.events import Row
+from rig.errors import SongrigError
+from rig.session.alarm import Alarm, AllWell
+from rig.session.events import Row, rows_of
 from rig.session.header import Header
 
 REFRESH_S = 0.25
 LOG_FILE_REFRESH_S = 600
+KINDS = {
+    "live": "",
+    "dry": " (dry run)",
+    "rehearsal": " (rehearsal)",
+    "simulation": " (simulation)",
+}
 
 
 class Status:
@@ -27,6 +35,8 @@ class Status:
         self.count = 0
         self._header = header
         self._alarm = Alarm(alarm, header.box_name, self._say)
+        self._all_well = AllWell(header.box, self._say)
+        self._count_at_ring = 0
         self._faults: dict[str, str] = {}
         self._tally: Counter[str] = Counter()
         self._song_bout = -1
@@ -35,6 +45,18 @@ class Status:
         self._messages: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._printer = threading.Thread(target=self._print, daemon=True)
         self._printer.start()
+
+    def resume(self, folder: Path) -> dict[str, str]:
+        """Take over the faults that stand in a session whose writer has been replaced."""
+        from rig.session.reader import Session  # h5py would add 20 MB to every writer
+
+        faults = {}
+        with suppress(SongrigError, OSError):
+            rows = rows_of(Session(folder).table("faults"))
+            faults = {row["source"]: row["message"] for row in rows}
+        for source, message in faults.items():
+            self.fault(source, message)
+        return faults
 
     def see(self, table: str, row: Row) -> None:
         if table == "faults":
@@ -62,20 +84,25 @@ class Status:
         self._faults = self._faults | {source: message}
         summary = message.partition("\n")[0]
         self._say(f"FAULT ({source}): {summary}" if message else f"{source}: in order again")
-        self.ring()
+        self._alarm.ring(self._faults)
 
     def ring(self) -> None:
-        self._alarm.ring(self._faults)
+        """Run whichever of the user's commands is due. Call this once a second."""
+        faults, count = self._faults, self.count
+        self._alarm.ring(faults)
+        self._all_well.tick(well=count > self._count_at_ring and not any(faults.values()))
+        self._count_at_ring = count
 
     def line(self) -> str:
         minutes, seconds = divmod(self.count // self._header.rate, 60)
         tally = self._tally
-        faults = ", ".join(source for source, message in self._faults.items() if message)
+        sources = [source for source, message in self._faults.items() if message]
+        faults = ", ".join("DISARMED" if each == "operator" else each for each in sources)
         return (
             f"{self._header.box_name} {minutes // 60}:{minutes % 60:02}:{seconds:02} "
-            f"{f'FAULT ({faults})' if faults else 'listening'} | {tally['songs']} songs, "
-            f"{tally['sounds']} sounds | {tally['hit']} hits, {tally['catch']} catches, "
-            f"{tally['dropped']} dropped{self._latest}{self._drift()}"
+            f"{f'FAULT ({faults})' if faults else 'listening'}{KINDS[self._header.kind]} | "
+            f"{tally['songs']} songs, {tally['sounds']} sounds | {tally['hit']} hits, "
+            f"{tally['catch']} catches, {tally['dropped']} dropped{self._latest}{self._drift()}"
         )
 
     def _drift(self) -> str:
@@ -85,6 +112,7 @@ class Status:
         return f" | {mean(others):.0%} other, distance {median(distances):.1f}"
 
     def close(self) -> None:
+        self._all_well.close()
         self._messages.put(None)
         self._printer.join(2)
 

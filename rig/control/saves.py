@@ -1,0 +1,117 @@
+"""Noticing that a file which a box runs under has been saved."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from rig.control.loop import Loop
+from rig.errors import SongrigError
+from rig.protocol.schema import Protocol
+
+SETTLE_S = 2.0  # The first half of a file may be valid, so wait until its writer has finished.
+LOOK_S = 0.5
+LARGEST_BYTES = 2**30
+
+Digests = dict[Path, str]
+"""A hash of each file's content, which is empty for a file that cannot be read."""
+
+
+def files_of(protocol: Path, *others: Path | None) -> list[Path]:
+    """These files, and the sounds and code that the protocol names, if it can be read."""
+    names = []
+    with suppress(SongrigError, OSError):
+        rules = Protocol.read(protocol).rules
+        names += [rule.sound for rule in rules if rule.sound]
+        names += [rule.own_score[0] for rule in rules if rule.has_own_score]
+    return [protocol, *filter(None, others), *(protocol.parent / name for name in names)]
+
+
+def digests(paths: Iterable[Path]) -> Digests:
+    found = dict.fromkeys(paths, "")
+    for path in found:
+        with suppress(OSError, ValueError):
+            if path.is_file() and path.stat().st_size <= LARGEST_BYTES:
+                with path.open("rb") as file:
+                    found[path] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
+
+
+def changed(before: Mapping[Path, str], now: Mapping[Path, str]) -> str:
+    """The names of the files that are new or different, for a message."""
+    return ", ".join(path.name for path in now if now[path] != before.get(path))
+
+
+class Saves:
+    """Tells when some files have been saved, without reading them."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._stamps = {path: _stamp(path) for path in paths}
+        self._saved_s: float | None = None
+
+    def settled(self) -> bool:
+        """True once after each save, when no file has changed for `SETTLE_S`."""
+        stamps = {path: _stamp(path) for path in self._stamps}
+        if stamps != self._stamps:
+            self._stamps, self._saved_s = stamps, time.monotonic()
+        elif self._saved_s is not None and time.monotonic() - self._saved_s >= SETTLE_S:
+            self._saved_s = None
+            return True
+        return False
+
+
+class Watcher:
+    """Looks after a run's files on a thread, since the loop must not wait for a disk."""
+
+    trouble: str | None = None
+    """The loop logs this as a fault of `files`."""
+
+    @contextmanager
+    def watching(self, loop: Loop) -> Iterator[None]:
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(LOOK_S):
+                self.look(loop)
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def look(self, loop: Loop) -> None:
+        raise NotImplementedError
+
+
+class FileWatcher(Watcher):
+    """For `songrig run`, which reads its files once. Make it before they are read."""
+
+    def __init__(self, protocol: Path, model: Path | None, *others: Path | None) -> None:
+        paths = files_of(protocol, model, *others)
+        self._saves, self._in_use = Saves(paths), digests(paths)
+        self._on_disk = self._in_use
+        self._model = model
+        self._bundle: object = None
+
+    def look(self, loop: Loop) -> None:
+        if self._saves.settled():
+            self._on_disk = digests(self._in_use)
+        if self._model and (bundle := loop.ear.bundle) and bundle is not self._bundle:
+            # A model that was saved over the old one may be put to use with `tell --model`.
+            self._bundle = bundle
+            if hashlib.sha256(bundle.content).hexdigest() == self._on_disk[self._model]:
+                self._in_use = self._in_use | {self._model: self._on_disk[self._model]}
+        names = changed(self._in_use, self._on_disk)
+        advice = "the run goes on as it began. Start it again to use the change, or undo it."
+        self.trouble = f"{names} changed, but {advice}" if names else None
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        stat = path.stat()
+    except (OSError, ValueError):
+        return ()
+    return stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino
