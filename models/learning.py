@@ -23,8 +23,9 @@ from .evaluation import Comparison, Evaluation, agreement, evaluate, first_held_
 from .exhibits import Exhibits
 from .export import check, check_early, export, export_early
 from .openings import find_openings, remembered_openings
-from .past import Past
+from .past import Past, count_transitions
 from .progress import Progress
+from .same_bird import why_not_his
 from .scorer import Lesson, Scorer
 from .sketch import Sketch
 from .stages import learn_once
@@ -62,7 +63,7 @@ def learn(
     picture = start.picture or recipe.picture(sounds, rate)
     views = Views.of(sounds, rate, picture, rng)
     sketch = Sketch(views.heard)
-    types, scores = _types(start, past, corpus, views, sketch, rng)
+    types, scores = _types(start, past, corpus, views, sketch, where, rng)
     ages, count = np.array([sound.age for sound in sounds]), len(types.names)
     _refuse_hopeless(start, types[new:], ages[types.kinds < count], views.heard, where)
     manifest = Manifest(
@@ -124,7 +125,9 @@ def learn(
     }
     manifest.training.update(TypeAdapter(dict[str, object]).dump_python(record, mode="json"))
     parts |= export_early(taught)
-    parts |= Past.choose(sounds, types.kinds, count, recipe.most_remembered, rng).parts(rate)
+    remembered = Past.choose(sounds, types.kinds, count, recipe.most_remembered, rng)
+    transitions = count_transitions(corpus.sounds, types.kinds[new:], count, rate)
+    parts |= replace(remembered, transitions=transitions).parts(rate)
     parts |= _exhibits(scorer, views.heard, ages, tried, ages[unseen], len(held.ages)).parts()
     bundle = Bundle(pack(manifest, parts), out)
     check_early(bundle, taught)
@@ -132,7 +135,13 @@ def learn(
 
 
 def _types(
-    start: Start, past: Past, corpus: Corpus, views: Views, sketch: Sketch, rng: np.random.Generator
+    start: Start,
+    past: Past,
+    corpus: Corpus,
+    views: Views,
+    sketch: Sketch,
+    where: str,
+    rng: np.random.Generator,
 ) -> tuple[Types, Array]:
     """For remembered and new sounds: their types, and the old bundle's predicted ages or NaN."""
     new = len(past.sounds)
@@ -142,6 +151,11 @@ def _types(
         return find_types(corpus.sounds, sketches, rng, clusters), np.full(len(views), np.nan)
     other = len(start.old.manifest.syllables)
     old = Answers.of_bundle(start.old, views.heard, other)
+    if why := why_not_his(start.past, corpus.sounds, old[new:], other, corpus.rate):
+        raise SongrigError(
+            f"{where}: this seems to be another bird, since {start.old.path} {why}. "
+            "If it is his song, train without --from"
+        )
     types = keep_types(start.old.manifest, old.kinds[new:], corpus.sounds, sketches, rng)
     kinds = np.r_[np.where(past.kinds == other, len(types.names), past.kinds), types.kinds]
     types = replace(types, kinds=kinds, labelled=np.r_[np.zeros(new, bool), types.labelled])

@@ -7,7 +7,8 @@ every picture and feature can be made again from that.
 import io
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -23,12 +24,15 @@ NO_SOURCE = -1
 
 _STEPS = 20  # at least, in a sound's RMS: rounding stays 20 dB under a picture's black
 _ROOM_POINTS = 65
+_GAP_S = 0.1  # a longer one may hide a rendition that was left out
 
 
 @dataclass(frozen=True)
 class Past:
     sounds: Sequence[Sound] = ()
     kinds: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    # Counts by syllable and next syllable, in the latest training. Release 0.2.0 kept none.
+    transitions: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 0), np.int64))
 
     @classmethod
     def choose(
@@ -60,7 +64,7 @@ class Past:
                 Sound(piece << shift, room, NO_SOURCE, 0, row, True, float(age), None)
                 for row, (piece, shift, room, age) in rows
             ]
-            return cls(sounds, table["kinds"])
+            return cls(sounds, table["kinds"], table.get("transitions", cls().transitions))
 
     def parts(self, rate: int) -> dict[str, bytes]:
         """The members of a bundle. Each sound drops the low bits that no picture shows."""
@@ -81,6 +85,7 @@ class Past:
             rooms=np.minimum(rooms, np.finfo(np.float16).max).astype(np.float16),
             ages=[sound.age for sound in self.sounds],
             kinds=self.kinds,
+            transitions=self.transitions,
         )
         return {PAST_SOUNDS: samples.getvalue(), PAST_TABLE: table.getvalue()}
 
@@ -88,4 +93,17 @@ class Past:
         """Less the renditions that have been heard again."""
         again = {sound.age for sound in sounds}
         rows = [row for row, sound in enumerate(self.sounds) if sound.age not in again]
-        return type(self)([self.sounds[row] for row in rows], self.kinds[rows])
+        return replace(self, sounds=[self.sounds[row] for row in rows], kinds=self.kinds[rows])
+
+
+def count_transitions(
+    sounds: Sequence[Sound], kinds: NDArray[np.int64], types: int, rate: int
+) -> NDArray[np.int64]:
+    """How often each syllable is followed at once by each other one. Repeats do not count."""
+    counts = np.zeros((types, types), np.int64)
+    for (sound, kind), (after, next_kind) in pairwise(zip(sounds, kinds.tolist(), strict=True)):
+        gap_s = (after.onset - sound.onset - len(sound.samples)) / rate
+        adjacent = (sound.source, sound.phrase) == (after.source, after.phrase) and gap_s < _GAP_S
+        if adjacent and kind != next_kind and 0 <= kind < types and 0 <= next_kind < types:
+            counts[kind, next_kind] += 1
+    return counts
