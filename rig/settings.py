@@ -3,10 +3,12 @@
 import difflib
 import tomllib
 from collections.abc import Iterable
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -19,6 +21,7 @@ from pydantic import (
 from rig.errors import SongrigError
 
 MAX_BYTES = 1_000_000
+FIRST_YEAR, LAST_YEAR = 1900, 2200
 UNQUOTED = ("bool_type", "date_type", "float_type", "int_type")
 
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
@@ -31,6 +34,15 @@ OneOrMore = Annotated[list[Item], _Listed, _OrJustOne]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
+
+
+def _plausible(day: date) -> date:
+    if not FIRST_YEAR <= day.year <= LAST_YEAR:
+        raise ValueError(f"the year must be from {FIRST_YEAR} to {LAST_YEAR}, not {day.year}")
+    return day
+
+
+Day = Annotated[date, AfterValidator(_plausible)]
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

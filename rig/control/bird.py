@@ -1,10 +1,8 @@
 """The bird file: who is in the box."""
 
-from datetime import date
-
-from rig.settings import Name, Settings
+from rig.settings import Day, Name, Settings
 
 
 class Bird(Settings):
     name: Name
-    hatch: date | None = None
+    hatch: Day | None = None

@@ -9,7 +9,7 @@ from rig.control.experiment import Experiment
 from rig.control.timetable import timetables
 from rig.outputs.box import Light
 from rig.outputs.dose import DAY_S
-from rig.protocol.calendar import Phase
+from rig.protocol.calendar import Phase, minutes_a_day
 from rig.protocol.schema import Rule
 
 
@@ -89,7 +89,7 @@ def _most_light(experiment: Experiment, name: str, light: Light) -> str:
     for rule in experiment.protocol.rules:
         if name in rule.output and rule.probability:
             phases = experiment.protocol.phases_of(rule)
-            open_s = 60 * len(set().union(*(each.minutes for each in phases))) if phases else DAY_S
+            open_s = 60 * minutes_a_day(phases) if phases else DAY_S
             cycle_ms = rule.stimulus_ms + max(rule.refractory_ms, light.min_gap_ms)
             asked_s += math.ceil(open_s * 1000 / cycle_ms) * rule.pulses * rule.duration_ms / 1000
     bounds = {

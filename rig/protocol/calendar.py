@@ -1,15 +1,18 @@
 """A study's phases: on which days, and at which hours, rules are in force."""
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from rig.settings import Name, OneOrMore, Settings
+from rig.settings import Day, Name, OneOrMore, Settings
 
 DAY_MINUTES = 24 * 60
-Age = Annotated[int, Field(ge=0, le=10_000)]
+MOST_DAYS = 10_000
+Age = Annotated[int, Field(ge=0, le=MOST_DAYS)]
 
 
 def _minutes(hours: str) -> tuple[int, int]:
@@ -33,9 +36,9 @@ class Phase(Settings):
     from_age: Age | None = None
     """The first day, in days post hatch."""
     until_age: Age | None = None
-    from_date: date | None = None
-    until_date: date | None = None
-    every_days: Annotated[int, Field(ge=1)] = 1
+    from_date: Day | None = None
+    until_date: Day | None = None
+    every_days: Annotated[int, Field(ge=1, le=MOST_DAYS)] = 1
     """2 is every second day, counted from the first."""
     hours: OneOrMore[Annotated[str, AfterValidator(_checked)]] = []
     """Such as "07:00-19:00". A span across midnight belongs to the day on which it begins."""
@@ -58,32 +61,67 @@ class Phase(Settings):
     def needs_hatch(self) -> bool:
         return self.from_age is not None or self.until_age is not None
 
-    @property
-    def minutes(self) -> set[int]:
-        """The minutes of a day that its hours cover."""
-        midnight = datetime(2000, 1, 2)
-        return {n for n in range(DAY_MINUTES) if self._day_of(midnight + timedelta(minutes=n))}
+    def first_day(self, hatch: date | None) -> date | None:
+        return _day(self.from_date, self.from_age, hatch)
 
     def last_day(self, hatch: date | None) -> date | None:
         return _day(self.until_date, self.until_age, hatch)
 
     def holds(self, when: datetime, hatch: date | None) -> bool:
         day = self._day_of(when)
-        first = _day(self.from_date, self.from_age, hatch)
-        last = self.last_day(hatch)
+        first, last = self.first_day(hatch), self.last_day(hatch)
         if day is None or (last and day > last):
             return False
         return not first or (day >= first and (day - first).days % self.every_days == 0)
 
+    @cached_property
+    def _minute_bits(self) -> tuple[int, int]:
+        """A bit for each minute of a day: those of spans that began on that day, and those of
+        spans that began the evening before."""
+        same_day = after_midnight = 0
+        for start, stop in map(_minutes, self.hours or ["0:00-24:00"]):
+            if stop < start:
+                after_midnight |= (1 << stop) - 1
+                stop = DAY_MINUTES
+            same_day |= (1 << stop) - (1 << start)
+        return same_day, after_midnight
+
     def _day_of(self, when: datetime) -> date | None:
         """The day whose hours hold this moment, if any do."""
-        minute = when.hour * 60 + when.minute
-        for start, stop in map(_minutes, self.hours or ["0:00-24:00"]):
-            if start <= minute < stop or stop < start <= minute:
-                return when.date()
-            if minute < stop < start:
-                return when.date() - timedelta(days=1)
-        return None
+        minute = 1 << (when.hour * 60 + when.minute)
+        same_day, after_midnight = self._minute_bits
+        if minute & same_day:
+            return when.date()
+        return when.date() - timedelta(days=1) if minute & after_midnight else None
+
+
+def minutes_a_day(phases: Iterable[Phase]) -> int:
+    """How many minutes of a day the hours of these phases cover between them."""
+    covered = 0
+    for phase in phases:
+        same_day, after_midnight = phase._minute_bits
+        covered |= same_day | after_midnight
+    return covered.bit_count()
+
+
+class Calendar:
+    """Tells whether a rule is in force. It goes through the phases only once a minute."""
+
+    def __init__(self, phases: Sequence[Phase], hatch: date | None) -> None:
+        self._phases, self._hatch = phases, hatch
+        self._minute: datetime | None = None
+        self._holding: set[str] = set()
+
+    def holds(self, names: Sequence[str] | None, when: datetime | None) -> bool:
+        """Whether any of the named phases holds. With no names, the answer is always yes."""
+        if not names:
+            return True
+        if when is None:
+            return False
+        if (minute := when.replace(second=0, microsecond=0)) != self._minute:
+            self._minute = minute
+            self._holding = {each.name for each in self._phases if each.holds(when, self._hatch)}
+        return bool(self._holding) and not self._holding.isdisjoint(names)
 
 
 def _day(day: date | None, age: int | None, hatch: date | None) -> date | None:

@@ -213,7 +213,8 @@ class Protocol(Settings):
         return {output for rule in self.rules for output in rule.output}
 
     def phases_of(self, rule: Rule) -> list[Phase]:
-        return [phase for phase in self.phases if phase.name in (rule.phases or ())]
+        names = set(rule.phases or ())
+        return [phase for phase in self.phases if phase.name in names]
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -222,7 +223,7 @@ class Protocol(Settings):
             for name, count in Counter(names).items():
                 if count > 1:
                     raise ValueError(f"two {kind}s have the `name` {name!r}")
-        used = [name for rule in self.rules for name in rule.phases or ()]
+        used = dict.fromkeys(name for rule in self.rules for name in rule.phases or ())
         for name in used:
             if name not in phases:
                 raise ValueError(f"`phases`: no phase is called `{name}`; {nearest(name, phases)}")

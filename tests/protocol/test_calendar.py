@@ -3,7 +3,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from rig.errors import SongrigError
-from rig.protocol.calendar import Phase
+from rig.protocol.calendar import Phase, minutes_a_day
 from rig.protocol.schema import Protocol
 from tests.support import PROTOCOLS, toml
 
@@ -34,7 +34,7 @@ def test_a_night_belongs_to_the_day_on_which_it_begins():
         (age, hour) for age in range(20) for hour in range(24) if nights.holds(at(age, hour), HATCH)
     ]
     assert on == [(10, 22), (10, 23), (11, 0), (11, 1), (12, 22), (12, 23), (13, 0), (13, 1)]
-    assert len(nights.minutes) == 240
+    assert minutes_a_day([nights]) == 240
 
 
 @pytest.mark.parametrize(
