@@ -1,7 +1,6 @@
 """A protocol together with the model, the box and the bird that it is for, checked as a whole."""
 
 import re
-import runpy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +9,7 @@ from typing import Self
 
 from rig.audio.line import Wave
 from rig.control.bird import Bird
+from rig.control.own_score.scorer import OwnScore
 from rig.ear.bundle import Bundle
 from rig.ear.ear import Ear
 from rig.ear.heard import OTHER
@@ -20,8 +20,9 @@ from rig.outputs.sounds import waveform
 from rig.protocol.judge import Memory
 from rig.protocol.rules import Rules, separator
 from rig.protocol.schema import Protocol, Rule
-from rig.protocol.scores import OwnScore, Scorer, scorer
+from rig.protocol.scores import Scorer, scorer
 from rig.protocol.yoke import Yoke
+from rig.session.audit.experiment import Audit
 from rig.settings import nearest, read_text
 
 
@@ -114,13 +115,18 @@ class Experiment:
     def ear(self, rate: int) -> Ear:
         return Ear(rate, self.bundle, early_ms=self.protocol.early_ms)
 
-    def scorers(self, rate: int) -> dict[str, Scorer]:
-        """This runs the files of the user's own scores."""
+    def scorers(self, rate: int, real_time: bool = False) -> dict[str, Scorer]:
+        """This runs the files of the user's own scores, each in a process of its own."""
         return {
-            rule.name: self._own_score(rule, rate) if rule.has_own_score else scorer(rule, rate)
+            rule.name: OwnScore(self.beside(rule.own_score[0]), rule.own_score[1], rate, real_time)
+            if rule.has_own_score
+            else scorer(rule, rate)
             for rule in self.protocol.rules
             if rule.score
         }
+
+    def audit(self, rate: int) -> Audit:
+        return Audit(self.protocol, rate, self.hatch)
 
     def rules(
         self,
@@ -162,16 +168,6 @@ class Experiment:
         names = [rule.sound for rule in self.protocol.rules if rule.sound]
         names += [rule.own_score[0] for rule in self.protocol.rules if rule.has_own_score]
         return {self.beside(name) for name in names}
-
-    def _own_score(self, rule: Rule, rate: int) -> OwnScore:
-        file, name = rule.own_score
-        try:
-            function = runpy.run_path(str(self.beside(file))).get(name)
-        except Exception as error:
-            raise SongrigError(f"{self.beside(file)} cannot be run: {error!r}") from None
-        if not callable(function):
-            raise SongrigError(f"{self.beside(file)} has no function `{name}`")
-        return OwnScore(function, rate)
 
     def _refuse_misfits(self) -> None:
         for rule in self.protocol.rules:

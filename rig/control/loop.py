@@ -1,6 +1,7 @@
 """The loop: hear each syllable, score it, answer it, and log it all."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from time import perf_counter_ns
 
@@ -9,11 +10,13 @@ import numpy as np
 from rig.audio.feed import Anchor, Feed, Mask, Piece
 from rig.audio.health import Health
 from rig.control.operator import Operator
+from rig.control.own_score.scorer import OwnScore
 from rig.control.watch import Part, Watch
 from rig.ear.ear import Ear
 from rig.outputs.dispatcher import Dispatcher
 from rig.outputs.stimulus import Stimulus
 from rig.protocol.rules import Rules
+from rig.session.audit.experiment import Audit
 from rig.session.events import Timing
 from rig.session.log import Log
 from rig.session.thinning import STRETCH_S
@@ -42,6 +45,8 @@ class Loop:
     """Break the audio now and then in silence, so that empty stretches need not be kept."""
     witness: Callable[[Stimulus], None] | None = None
     """Is told the news of each stimulus, inside the loop, so it must be quick."""
+    audit: Audit | None = None
+    """Raises a fault when the experiment is not happening as planned."""
     stop_reason: str = ""
     """Set this, from a signal handler for one, to end the run."""
 
@@ -52,6 +57,14 @@ class Loop:
         self._watch = Watch(vital | {"log": self.log, "operator": self.operator}, self.parts)
 
     def run(self) -> None:
+        with ExitStack() as stack:
+            for part in self.parts.values():
+                if isinstance(part, OwnScore):
+                    part.join_loop(self.log.send)  # or the log would take a long wait for a freeze
+                    stack.callback(part.close)
+            self._run()
+
+    def _run(self) -> None:
         for piece in self.feed:
             self._turn(piece)
             if self.thin and (fresh_start := self._fresh_start()):
@@ -79,7 +92,7 @@ class Loop:
         elif isinstance(piece, Anchor):
             self._anchor = piece
             self.dispatcher.follow(piece)
-        self.log.add([*heard, *decisions, *self._watch.look(count)])
+        self.log.add(events := [*heard, *decisions, *self._watch.look(count)])
         self.dispatcher.hold(self._watch.danger)
         for done in (given := self.dispatcher.deliver(decisions, count)):
             self.log.add(take_in(self.ear, done) if isinstance(done, Mask) else [done])
@@ -87,6 +100,8 @@ class Loop:
                 self.witness(done)
         if decisions or (heard and isinstance(piece, np.ndarray)):
             self.log.add([self._timing(began, understood, decided, perf_counter_ns())])
+        if self.audit and (events or given):
+            self.log.add(self.audit.look([*events, *given], count))
         self.log.send(at_once=bool(given))
 
     def _fresh_start(self) -> Anchor | None:

@@ -1,0 +1,1 @@
+"""Whether an experiment is happening as planned, judged from its events alone."""
