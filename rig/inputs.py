@@ -4,7 +4,7 @@ import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -13,16 +13,19 @@ from rig.audio.find import find_recordings, is_recording, walk
 from rig.audio.recording import Recording
 from rig.audio.source import Source
 from rig.errors import SongrigError
+from rig.session.copies import second_copies
 from rig.session.header import HEADER
-from rig.session.provenance import bird_in_name, same_bird
+from rig.session.provenance import is_virtual, named_bird, notices, same_bird
 from rig.session.reader import Session, is_session
 from rig.session.stretch import Stretch, stretches_of
+from rig.session.stretch import sessions_of as sessions_of
+from rig.session.stretch import singer as singer
 from rig.work.bar import Advance, bar
 from rig.work.cores import spread
 
 _FILES_AT_ONCE = 200  # which take about as long to open as one session
 _PROCESS_FILES = 3000  # enough to be worth one more process
-_ONE_BIRD = "give one bird's song at a time"
+_ONE_BIRD = "analyse one bird, or train on one, at a time"
 
 
 def open_inputs(
@@ -31,8 +34,18 @@ def open_inputs(
     skip: Callable[[str], None] = lambda message: None,
     say: Callable[[str], None] = lambda line: None,
 ) -> list[Source]:
-    """Each source once, in time order, with the undated last. A bad file among good ones is
-    passed to `skip`."""
+    """All the song once, in time order, with the undated last. `skip` is told of each second copy,
+    and of a bad file among good ones."""
+    sources = once(open_all(paths, channel, skip, say), skip)
+    for notice in notices(sessions_of(sources)):
+        say(notice)
+    return sources
+
+
+def open_all(
+    paths: Sequence[Path], channel: int, skip: Callable[[str], None], say: Callable[[str], None]
+) -> list[Source]:
+    """The same, but with the second copies."""
     real = cache(os.path.realpath)  # of folders, which many files share
     found = {_real(path, real): path for given in paths for path in _expand(Path(given))}
     batches = list(_batches(found.values()))
@@ -52,18 +65,16 @@ def open_inputs(
 
 
 def once(sources: Sequence[Source], skip: Callable[[str], None]) -> list[Source]:
-    """Without second copies: a recording that was played into sessions counts as the last made."""
-
-    def key(source: Source) -> tuple[datetime | None, float]:
-        return source.started, round(source.duration_s, 2)
-
-    played = [each for each in sources if isinstance(each, Stretch) and each.started]
-    made = {path: path.stat().st_mtime for path in {each.path for each in played}}
-    last = {key(each): each for each in sorted(played, key=lambda each: made[each.path])}
-    kept = [each for each in sources if last.get(key(each), each) is each]
-    if len(kept) < len(sources):
-        skip(f"{len(sources) - len(kept):,} second copies of recordings that a session holds")
-    return kept
+    """Without second copies, such as a rehearsal of a session or a recording that is given too."""
+    copies: dict[Path, list[tuple[Stretch, Path]]] = defaultdict(list)
+    for stretch, first in second_copies(sources):
+        copies[stretch.path].append((stretch, first))
+    for path, pairs in copies.items():
+        seconds, firsts = sum(each.duration_s for each, _ in pairs), [first for _, first in pairs]
+        others = " and others" * (len(set(firsts)) > 1)
+        skip(f"{seconds:,.0f} s of {path}: a second copy of the song in {firsts[0]}{others}")
+    dropped = {id(stretch) for pairs in copies.values() for stretch, _ in pairs}
+    return [each for each in sources if id(each) not in dropped]
 
 
 def bird_of(sources: Sequence[Source], model_bird: str = "", model: object = "the bundle") -> str:
@@ -71,37 +82,23 @@ def bird_of(sources: Sequence[Source], model_bird: str = "", model: object = "th
 
     A mix of birds is refused, and so is any bird but `model_bird`, whom `model` was trained on.
     """
-    named = {name: each.path for each in reversed(sources) if (name := singer(each))}
-    bird = max(named, key=len, default="")
-    for other in named:
-        if not same_bird(bird, other):
-            raise SongrigError(
-                f"{named[bird]} is of {bird}, and {named[other]} of {other}; {_ONE_BIRD}"
-            )
     sessions = sessions_of(sources)
-    hatches = {each.hatch: each.path for each in sessions if each.hatch and each.header.live}
+    _one_name({named_bird(each): each.path for each in sessions})
+    bird, path = _one_name({singer(each): each.path for each in sources})
+    hatches = {each.hatch: each.path for each in sessions if each.hatch}
     if len(hatches) > 1:
         (first, one), (second, other), *_ = hatches.items()
         raise SongrigError(
             f"the bird of {one} hatched on {first}, and that of {other} on {second}; {_ONE_BIRD}"
         )
-    # A simulation borrows a bundle: its bird is too new to have one.
-    borrowed = bird.startswith("learner") and any(not each.header.live for each in sessions)
+    _refuse_simultaneous(sources)
+    borrowed = any(map(is_virtual, sessions))  # A simulation's bird has no bundle of his own.
     if bird and model_bird and not borrowed and not same_bird(bird, model_bird):
         raise SongrigError(
-            f"{model} was trained on {model_bird}, but {named[bird]} is of {bird}; "
+            f"{model} was trained on {model_bird}, but {path} is of {bird}; "
             "each bird needs a bundle of his own"
         )
     return bird
-
-
-def singer(source: Source) -> str:
-    """The name of the bird who sang it; empty if that is not known."""
-    return source.bird if isinstance(source, Stretch) else bird_in_name(source.path.name)
-
-
-def sessions_of(sources: Iterable[Source]) -> list[Session]:
-    return [*{each.path: each.session for each in sources if isinstance(each, Stretch)}.values()]
 
 
 def in_parts(sources: Sequence[Source], each_s: int) -> Iterator[Source]:
@@ -145,13 +142,45 @@ def spoiled(source: Source) -> list[tuple[float, float]]:
     return source.spoiled_s if isinstance(source, Stretch) else []
 
 
+def _one_name(named: dict[str, Path]) -> tuple[str, Path | None]:
+    bird = max(named, key=len, default="")
+    for other in filter(None, named):
+        if not same_bird(bird, other):
+            raise SongrigError(
+                f"{named[bird]} is of {bird}, and {named[other]} of {other}; {_ONE_BIRD}"
+            )
+    return bird, named.get(bird)
+
+
+def _refuse_simultaneous(sources: Sequence[Source]) -> None:
+    """Where names do not tell birds apart, their being in two places at once does."""
+    last_place: object = None
+    last_end, last_path = datetime.min, Path()
+    for each in sources:
+        if not (isinstance(each, Stretch) and each.started):
+            continue
+        header = each.session.header
+        if header.kind == "simulation" or (header.live and not header.bird):
+            place = header.box_name if header.live else each.path
+            if place != last_place and each.started < last_end:
+                raise SongrigError(
+                    f"{last_path} and {each.path} were recorded at the same time, and so are of "
+                    f"two birds; {_ONE_BIRD}"
+                )
+            last_place, last_path = place, each.path
+            last_end = each.started + timedelta(seconds=each.duration_s)
+
+
 def _open(channel: int, paths: list[Path], advance: Advance) -> tuple[list[Source], list[str]]:
     sources: list[Source] = []
     faults = []
     for path in paths:
         try:
             if path.is_dir() and is_session(path):
-                sources += stretches_of(Session(path))
+                session = Session(path)
+                if not session.length:
+                    raise SongrigError(f"{path}: holds no audio; has 00000.h5 been moved away?")
+                sources += stretches_of(session)
             else:
                 sources.append(Recording.open(path, channel))
         except SongrigError as error:

@@ -11,6 +11,7 @@ from rig.protocol.schema import Rule
 from rig.protocol.yoke import Yoke
 from rig.session import tables
 from rig.session.events import Table, select
+from rig.session.header import Header
 from rig.session.reader import Session
 from rig.settings import nearest
 
@@ -18,21 +19,37 @@ SHAPE = ("duration_ms", "pulses", "period_ms")
 
 
 def timetables(
-    experiment: Experiment, started: str, carried: Mapping[str, Yoke] = {}
+    experiment: Experiment,
+    started: str,
+    carried: Mapping[str, Yoke] = {},
+    follower: Header | None = None,
 ) -> dict[str, Yoke]:
     """For a run that begins at the local time `started`. A timetable that was `carried` over from
-    the same leader goes on from where it was."""
+    the same leader goes on from where it was. `follower` is that run's header."""
     yokes = {}
     for rule in experiment.protocol.rules:
         if rule.session:
             try:
                 leader = Session(experiment.beside(rule.session))
+                if follower:
+                    _refuse_untreated(leader, follower)
                 yokes[rule.name] = _timetable(rule, leader, started, carried.get(rule.name))
             except SongrigError as error:
                 raise SongrigError(
                     f"{experiment.protocol_path}: rule {rule.name!r}: {error}"
                 ) from None
     return yokes
+
+
+def _refuse_untreated(leader: Session, follower: Header) -> None:
+    """Real outputs repeat only real stimuli, and a bird gets only those that a real bird got."""
+    header = leader.header
+    if not follower.dry and (header.kind != "live" if follower.live else header.dry):
+        what = "dry run" if header.kind == "dry" else header.kind
+        raise SongrigError(
+            f"{leader.path} is a {what}, whose stimuli reached no real bird, so there is nothing "
+            "to control for. Name a live `session`, or try this one with virtual outputs (--dry)."
+        )
 
 
 def _timetable(rule: Rule, leader: Session, started: str, carried: Yoke | None) -> Yoke:

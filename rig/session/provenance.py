@@ -5,7 +5,7 @@ another session, its *original*, then the bird and the stimuli that count are th
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from rig.audio.feed import Anchor
 from rig.audio.find import is_recording
 from rig.audio.names import read_created, read_name
 from rig.errors import SongrigError
+from rig.session.header import KIND_NOTICES
 from rig.session.reader import Session
 
 Spans = NDArray[np.int64]
@@ -39,18 +40,54 @@ def same_bird(one: str, other: str) -> bool:
     return longer[len(longer) - len(shorter) :] == shorter
 
 
-def singers(session: Session) -> dict[str, str]:
-    """The bird's name, or an empty string, for each `source` of the session's anchors."""
-    header, sources = session.header, _sources(session)
+def named_bird(session: Session) -> str:
+    """The name in the run's bird file, or an empty string."""
+    header = session.header
     if header.kind != "rehearsal":
-        return dict.fromkeys(sources, header.bird)
+        return header.bird
     # Without a bird file, the header has whatever the first file's name began with.
-    guessed = sources and header.bird == read_name(sources[0].rpartition(".")[0]).bird
+    first = next(session.events("anchors"), None)
+    guessed = first and header.bird == read_name(first.source.rpartition(".")[0]).bird
+    return "" if guessed else header.bird
+
+
+def singers(session: Session) -> dict[str, str]:
+    """The bird's name, or an empty string, for each `source` of the session's anchors.
+
+    A rehearsal may be of any bird's song, so the names of what it played outrank its bird file.
+    """
+    named, sources = named_bird(session), _sources(session)
+    if session.header.kind != "rehearsal":
+        return dict.fromkeys(sources, named)
     names = {source: bird_in_name(source) for source in sources if is_recording(source)}
     for source, original in originals(session).items():
         theirs = set(singers(original).values()) if original else set()
         names[source] = theirs.pop() if len(theirs) == 1 else ""
-    return {source: name or ("" if guessed else header.bird) for source, name in names.items()}
+    return {source: name or named for source, name in names.items()}
+
+
+def is_virtual(session: Session) -> bool:
+    """Whether it holds the song of a simulation's bird, at first hand or in a rehearsal."""
+    played = (original for original in originals(session).values() if original)
+    return session.header.kind == "simulation" or any(map(is_virtual, played))
+
+
+def notices(sessions: Sequence[Session]) -> Iterator[str]:
+    """What a reader must tell the user about those that are not plain live sessions."""
+    for kind, notice in KIND_NOTICES.items():
+        if notice and (names := [each.name for each in sessions if each.header.kind == kind]):
+            more = f" and {len(names) - 3:,} more" * (len(names) > 3)
+            yield f"{', '.join(names[:3])}{more}. {notice}"
+    for session in sessions:
+        for name, original in originals(session).items():
+            if not original:
+                yield (
+                    f"{session.name} was played from the session {name}, which is not found. "
+                    "That song may have been sung under light, so training and analyses leave it "
+                    f"out. Put {name} beside it, or give {name} itself."
+                )
+            elif original.header.reached_bird:
+                yield f"{session.name} was played from {name}, whose stimuli count in its place."
 
 
 @lru_cache(maxsize=4)  # Readers ask several times running, and a session is slow to open.
@@ -68,13 +105,17 @@ def inherited(session: Session, spans_of: Callable[[Session], Spans]) -> Spans:
         if not original:
             continue
         spans = spans_of(original)
+        spans = spans[np.argsort(spans[:, 0])]
+        onsets, reach = spans[:, 0].copy(), np.maximum.accumulate(spans[:, 1])
         starts = {first.time_at(first.at, original.rate): first.at for first in _firsts(original)}
-        for (first, *_), stop in session.stretches():
+        scale = session.rate / original.rate
+        for (first, *_), stop in session.stretches() if len(spans) else ():
             began = first.time_at(first.at, session.rate)
             if first.source == name and began and began in starts:
-                here = np.rint((spans - starts[began]) * session.rate / original.rate) + first.at
-                here = np.clip(here, first.at, stop).astype(np.int64)
-                moved.append(here[here[:, 1] > here[:, 0]])
+                start, end = starts[began], starts[began] + round((stop - first.at) / scale)
+                near = spans[reach.searchsorted(start, "right") : onsets.searchsorted(end)]
+                here = (np.rint((near - start) * scale) + first.at).clip(first.at, stop)
+                moved.append(here[here[:, 1] > here[:, 0]].astype(np.int64))
     return np.concatenate(moved)
 
 
@@ -96,7 +137,8 @@ def _find(rehearsal: Session, name: str) -> Session | None:
         with suppress(SongrigError):
             found = Session(place)
             theirs = {first.time_at(first.at, found.rate) for first in _firsts(found)}
-            if found.header != rehearsal.header and began <= theirs:
+            # A later rehearsal of this one may have been given the original's name.
+            if began <= theirs and here.name not in _sources(found):
                 return found
     return None
 

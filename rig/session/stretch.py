@@ -1,7 +1,7 @@
 """A session's audio as recordings, so that it is scored and trained on like any other."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -12,7 +12,7 @@ import numpy as np
 
 from rig.audio.convert import resampled
 from rig.audio.feed import Anchor
-from rig.audio.source import file_state, fingerprint_of
+from rig.audio.source import Source, file_state, fingerprint_of
 from rig.session import provenance, tables
 from rig.session.reader import Session
 from rig.session.sealed import Sealed
@@ -38,11 +38,13 @@ class Stretch:
     masks_s: list[tuple[float, float]]
     """When our own sound was in it, counted from its start."""
     spoiled_s: list[tuple[float, float]]
-    """That, and when light was on or the audio was damaged."""
+    """That, and when light was or may have been on him, or the audio was damaged."""
     hours: list[Hour]
     """Only its own, so that it stays the same while the session grows."""
     bird: str = ""
     """Who sang it; empty if that is not known."""
+    origin: str = ""
+    """The name of the sound card, or of the recording or session that it was played from."""
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -89,11 +91,10 @@ def stretches_of(session: Session) -> list[Stretch]:
     logged = session.table("masks")
     masks = np.column_stack([logged["start"], logged["stop"]])
     light = tables.given(session, light=True) + np.array([0, round(PREMOTOR_S * session.rate)])
-    spoiled = np.concatenate(
-        [masks, light, tables.given(session, light=False), tables.damage(session)]
-    )
+    sound = tables.given(session, light=False)
+    spoiled = [masks, light, sound, tables.damage(session), provenance.unknown(session)]
 
-    masked, spoilt = _Finder(masks, session.rate), _Finder(spoiled, session.rate)
+    masked, spoilt = _Finder(masks, session.rate), _Finder(np.concatenate(spoiled), session.rate)
     omitted = set(session.table("omitted")["start"].tolist())
     hours = []
     for part in session.parts:  # A journal has just been read whole, and may be gone by now.
@@ -106,13 +107,24 @@ def stretches_of(session: Session) -> list[Stretch]:
         start, started = first.at, first.time_at(first.at, session.rate)
         own = hours[bisect_right(starts, start) - 1 : bisect_left(starts, stop)]
         spans = masked(start, stop), spoilt(start, stop)
-        return Stretch(session, start, stop, started, *spans, own, singers[first.source])
+        return Stretch(
+            session, start, stop, started, *spans, own, singers[first.source], first.source
+        )
 
     return [
         stretch(first, stop)
         for (first, *_), stop in session.stretches()
         if stop > first.at and first.at not in omitted
     ]
+
+
+def sessions_of(sources: Iterable[Source]) -> list[Session]:
+    return [*{each.path: each.session for each in sources if isinstance(each, Stretch)}.values()]
+
+
+def singer(source: Source) -> str:
+    """The name of the bird who sang it; empty if that is not known."""
+    return source.bird if isinstance(source, Stretch) else provenance.bird_in_name(source.path.name)
 
 
 class _Finder:

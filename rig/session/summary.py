@@ -9,6 +9,7 @@ import numpy as np
 from rig.outputs.stimulus import GIVEN
 from rig.session import tables
 from rig.session.events import Table, select
+from rig.session.header import KIND_NOTICES
 from rig.session.reader import Session
 
 DOSE_COLUMNS = ("id", "output", "status", "light", "duration_ms", "pulses")
@@ -28,6 +29,8 @@ def summary(session: Session) -> Iterator[str]:
         yield f"  rule {rule}: {outcomes(select(decisions, decisions['rule'] == rule))}"
     for output in np.unique(stimuli["output"]):
         yield f"  {output}: {dose(select(stimuli, stimuli['output'] == output))}"
+    if len(stimuli["output"]) and not session.header.reached_bird:
+        yield f"  {KIND_NOTICES[session.header.kind]}"
 
 
 def how_many(count: int, noun: str) -> str:
