@@ -27,6 +27,7 @@ KIND_NOTICES: dict[Kind, str] = {
 def versions() -> dict[str, str]:
     return {
         "songrig": __version__,
+        "rules": "2",  # how decisions are made; where this is absent, replay decides as 0.2.0 did
         "python": platform.python_version(),
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",
         **{name: metadata.version(name) for name in LIBRARIES},
