@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -42,13 +43,14 @@ class Aviary:
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.unreadable: dict[Path, str] = {}
+        self.copies: dict[Path, Path] = {}  # each with the session that it is a copy of
         self._folders = [folder.resolve() for folder in folders]
         self._known: dict[Path, Follower] = {}
 
     def residents(self) -> list[Resident]:
         self._look()
         groups: dict[object, list[Follower]] = defaultdict(list)
-        for session in sorted(self._known.values(), key=lambda session: session.order):
+        for session in sorted(self._without_copies(), key=lambda session: session.order):
             header = session.header
             groups[header.box_name, header.bird, header.live].append(session)
         # A running rig is never hidden behind a later session of the same name.
@@ -62,6 +64,20 @@ class Aviary:
         )
         return sorted(keyed, key=lambda each: (each.latest.header.box_name, each.name, each.key))
 
+    def _without_copies(self) -> list[Follower]:
+        """Of a session and its copies, which have the same header, the longest counts."""
+        alike = defaultdict(list)
+        for session in self._known.values():
+            header = session.header
+            alike[header.started, header.seed, header.box_name, header.bird].append(session)
+        self.copies = {}
+        for sessions in alike.values():
+            for session in sessions if len(sessions) > 1 else ():
+                twins = [each for each in sessions if each.header == session.header]
+                if (longest := max(twins, key=_extent)) is not session:
+                    self.copies[session.folder] = longest.folder
+        return [each for each in self._known.values() if each.folder not in self.copies]
+
     def _look(self) -> None:
         known, self.unreadable = {}, {}
         for folder in self._folders:
@@ -74,3 +90,10 @@ class Aviary:
                 except (SongrigError, OSError) as error:
                     self.unreadable[path] = str(error)
         self._known = known
+
+
+def _extent(session: Follower) -> tuple[bool, int, float]:
+    """The length, and then the earlier header. A running session outgrows any copy."""
+    with suppress(SongrigError, OSError):  # whoever reads it next tells of the damage
+        session.catch_up()
+    return session.running, session.length, -session.order[1]

@@ -37,6 +37,8 @@ class Follower:
         self.running = inbox.is_running(folder)
         self._settled = False
         self._number = -1  # of the last hour
+        self._numbers: list[int] = []  # of all the `hours`
+        self._found: list[int] = []  # of the files at the first look; some may have been moved away
         self._skipped = range(0)  # the hours before the first that was read
         self._faults: dict[str, Row] = {}  # each source's last word, from there to the last hour
 
@@ -72,13 +74,15 @@ class Follower:
     def reach_back(self, when_s: float) -> None:
         """Have its hours begin at that local time, or before."""
         while self.header.live and self.hours and not (self.hours[0].spans_s() <= when_s).any():
-            if not self._exists(number := self._number - len(self.hours)):
+            earlier = (n for n in reversed(range(self._numbers[0])) if self._exists(n))
+            if (number := next(earlier, None)) is None:
                 return
+            self._numbers.insert(0, number)
             self.hours.insert(0, self._hour(number, self._zero_before_s(number)))
 
     def forget_before(self, when_s: float) -> None:
         while len(self.hours) > 2 and (self.hours[0].spans_s() < when_s).all():
-            del self.hours[0]
+            del self.hours[0], self._numbers[0]
 
     def faults(self) -> list[Row]:
         """Those that stand, however long ago they began."""
@@ -105,12 +109,14 @@ class Follower:
     def _read(self) -> None:
         if not self.hours:  # The first hours may have been moved elsewhere.
             numbers = [int(file.stem) for file in self.folder.glob("[0-9]" * 5 + ".*")] or [0]
+            self._found = sorted(numbers)
             # Recordings may have been played in any order of time, so all of them are read.
             first = max(min(numbers), max(numbers) - 1 if self.header.live else 0)
             self._skipped, self._number = range(min(numbers), first), first - 1
         while True:
             # An hour is whole once the next exists, so look for that before reading it.
-            more = self._exists(number := self._number + 1)
+            later = (n for n in self._found if n > self._number and self._exists(n))
+            more = self._exists(number := next(later, self._number + 1))
             if self.hours:
                 self.hours[-1].catch_up()
             if not more:
@@ -121,6 +127,7 @@ class Follower:
                 return
             self._faults = self._last_words()
             self.hours.append(hour)
+            self._numbers.append(number)
             self._number = number
 
     def _hour(self, number: int, zero_s: float) -> Hour:
