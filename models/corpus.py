@@ -2,7 +2,6 @@
 
 import heapq
 import math
-from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -22,7 +21,7 @@ from rig.work.cache import Arrays
 from rig.work.task import Task
 from rig.work.workers import Workers
 
-from .labels import Label
+from .annotation import Annotation
 from .listening import DAY_S, listen, unpacked
 from .progress import Progress
 
@@ -43,7 +42,7 @@ class Sound:
     phrase: int  # sounds of one source that follow each other closely share this number
     sung: bool  # the ear took its phrase for song
     age: float  # NaN without a hatch date or a recording time
-    label: str | None  # None where its recording has no labels; "" where they give it no name
+    label: str | None  # None where nobody has labelled; "" where labels give it no name
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Corpus:
 
 def gather(
     sources: Sequence[Source],
-    labels: Sequence[list[Label] | None],
+    labels: Sequence[Annotation | None],
     rate: int,
     levels: Levels,
     hatch: date | None,
@@ -126,7 +125,7 @@ def _sounds(
     table: Arrays,
     index: int,
     source: Source,
-    labels: list[Label] | None,
+    labels: Annotation | None,
     rate: int,
     hatch: date | None,
 ) -> Iterator[Sound]:
@@ -135,18 +134,6 @@ def _sounds(
     for samples, room, onset, phrase, sung in zip(
         unpacked(table), table["room"], *columns, strict=True
     ):
-        label = _name(labels, onset / rate, (onset + len(samples)) / rate)
+        label = labels.name_of(onset / rate, (onset + len(samples)) / rate) if labels else None
         age = born + onset / rate / DAY_S
         yield Sound(samples, room.copy(), index, onset, phrase, sung, age, label)
-
-
-def _name(labels: list[Label] | None, onset_s: float, offset_s: float) -> str | None:
-    """The name of the label that is, for the most part, this very sound."""
-    if labels is None:
-        return None
-    after = bisect_right(labels, (onset_s + offset_s) / 2, key=lambda label: label.onset_s)
-    for label in labels[max(0, after - 2) : after]:
-        shared_s = min(offset_s, label.offset_s) - max(onset_s, label.onset_s)
-        if shared_s > 0.5 * max(offset_s - onset_s, label.offset_s - label.onset_s):
-            return label.name
-    return ""

@@ -1,187 +1,216 @@
-"""The labels that people have given a recording's sounds, in the files of the usual programs."""
+"""Finding the labels that people have given a recording's sounds."""
 
-import logging
-import math
 import os
-import unicodedata
-from bisect import bisect_left
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
-import numpy as np
-
-from rig.audio.find import beside
+from rig.audio.find import walk
 from rig.audio.recording import Recording
 from rig.errors import SongrigError
+from rig.session.reader import is_session
 
-from .label_tables import NotLabels, Row, Table
+from . import label_folder
+from .annotation import SAME_WITHIN_S, Annotation, Label
+from .label_folder import Folder, may_be_other, stems_of
+from .label_formats import Entry, read_entries
+from .label_tables import NotLabels
 
-# After the recording's stem. `{}` is its suffix; .wav and .cbin serve files since converted.
-LABEL_ENDINGS = (
-    *("{}.not.mat", ".not.mat", ".wav.not.mat", ".cbin.not.mat"),
-    *(".Table.1.selections.txt", ".Table.2.selections.txt", "{}.Table.1.selections.txt"),
-    *(".selections.txt", ".audacity.txt", ".labels.txt", "_labels.txt"),
+__all__ = [
+    "LABEL_ENDINGS",
+    "SHARED_ENDINGS",
+    "Annotation",
+    "Label",
+    "LabelFinder",
+    "labels_beside",
+    "read_annotations",
+    "read_labels",
+]
+
+_READ = (".not.mat", ".textgrid", ".txt", ".csv", ".tsv", ".json", ".xml")
+_OTHER_FORMATS = re.compile(
+    r"(\.(eaf|lab|phn|svl|aup3?|jams)|(label|annot|selection).*\.(mat|xlsx?|ods|np[yz]|pkl|h5))$"
 )
-SHARED_ENDINGS = (".txt", "{}.txt", ".csv", "{}.csv", ".tsv", ".labels.csv", "_labels.csv")
-_SILENCE = ("sil", "silence")
-_SAME_WITHIN_S = 0.001
-_SLIPS_AT_MOST = 0.05
+_MOST_NAMED = 10
+LABEL_ENDINGS = tuple(a + b for a in ("", "{}") for b in label_folder.LABEL_ENDINGS)
+SHARED_ENDINGS = tuple(a + b for a in ("", "{}") for b in label_folder.SHARED_ENDINGS)
+_last_folders: dict[Path, Folder] = {}
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class Label:
-    """A sound that someone marked. Its name is "" if they left it untyped."""
+class LabelFinder:
+    """Gives each recording's labels, and afterwards names the label files that served none.
 
-    onset_s: float
-    offset_s: float
-    name: str
+    A file that labels many recordings is looked for in their folder, in the one above it, and
+    further up as far as any of `inputs`.
+    """
+
+    def __init__(self, inputs: Iterable[Path | str] = ()) -> None:
+        self._tops = {_absolute(path) for path in inputs if Path(path).is_dir()}
+        self._folders: dict[Path, Folder] = {}
+        self._searched: dict[Path, list[Folder]] = {}
+        self._asked: set[Path] = set()
+        self._used: set[Path] = set()
+        self._passed_over: dict[Path, str] = {}
+
+    def of(self, path: Path, channel: int | None = None) -> Annotation | None:
+        """None if it has no label file. Without a `channel`, those of the first that has any."""
+        path = _absolute(path)
+        if not (entries := self._entries(path)):
+            return None
+        recording = None
+        with suppress(SongrigError):  # whoever reads the audio reports this
+            recording = Recording.open(path)
+        if recording and recording.channels == 1:  # perhaps cut from the file that was labelled
+            channel = None
+        found = []
+        for entry in entries:
+            if channel is None or channel in entry.channels or not entry.channels:
+                found.append(entry.annotation(channel, recording.rate if recording else None))
+            else:
+                self._passed_over[entry.file] = (
+                    f"it labels only what is --channel {entry.channels[0]} here, counting from 0"
+                )
+        if not found:
+            return None
+        best = max(found, key=lambda each: sum(bool(label.name) for label in each.labels))
+        for other in found:
+            _check_agreement(best, other)
+        if recording:
+            _check_units(best, recording)
+        return best
+
+    def in_folder(self, path: Path) -> Iterator[Annotation]:
+        """Of each recording that a file in this very folder labels, be the audio there or not."""
+        folder = self._folder(_absolute(path))
+        recordings = dict.fromkeys(folder.path / name for name in folder.recordings.values())
+        for name in folder.others:
+            stems = stems_of(name)
+            if stems and not any(stem in folder.recordings for stem in stems):
+                recordings[folder.path / f"{stems[0]}.wav"] = None
+        for recording in recordings | dict.fromkeys(folder.entries):
+            if recording not in self._asked and (annotation := self.of(recording)):
+                yield annotation
+
+    def unused(self) -> list[str]:
+        """A line for each file that looks like labels and was not used, up to a screenful."""
+        paths = {found[0].path: None for found in self._searched.values()}
+        for top in self._tops:
+            for here, subfolders, _ in walk(top):
+                if is_session(here):
+                    subfolders.clear()
+                else:
+                    paths[here] = None
+        lines = [line for path in paths for line in self._unused_in(self._folder(path))]
+        for folder in self._folders.values():
+            lines += [f"some of {file}: {why}" for file, why in folder.unclear.items()]
+        lines += [f"{file}: {why}" for file, why in self._passed_over.items()]
+        if len(lines) > _MOST_NAMED:
+            lines[_MOST_NAMED:] = [f"{len(lines) - _MOST_NAMED:,} more files that look like labels"]
+        return [f"Did not use {line}" for line in lines]
+
+    def _unused_in(self, folder: Folder) -> Iterator[str]:
+        # Those of recordings that were left out of the input are left out on purpose.
+        beside = {file for name in folder.recordings.values() for file in folder.named_after(name)}
+        beside |= {e.file for path, some in folder.entries.items() if path.exists() for e in some}
+        for name in folder.others:
+            file = folder.path / name
+            if file in self._used or file in beside or file in folder.unclear or file.is_dir():
+                continue
+            if name.lower().endswith(_READ):
+                try:
+                    read_entries(file, may_be_other(file))
+                except NotLabels as error:
+                    if re.search("label|annot|selection", name.lower()):
+                        yield str(error)
+                except SongrigError as error:
+                    yield str(error)
+                else:
+                    yield (
+                        f"{file}: none of the recordings that it names is in or below its folder"
+                        if file in folder.tables
+                        else f"{file}: no recording beside it has its name"
+                    )
+            elif _OTHER_FORMATS.search(name.lower()):
+                yield f"{file}: songrig does not read this format; save the labels as CSV"
+
+    def _entries(self, recording: Path) -> list[Entry]:
+        self._asked.add(recording)
+        folders = self._folders_above(recording)
+        entries = [entry for folder in folders for entry in folder.entries.get(recording, ())]
+        files = folders[0].named_after(recording.name)
+        self._used.update(files, (entry.file for entry in entries))
+        for file in files:
+            try:
+                entries += read_entries(file, may_be_other(file)).values()
+            except NotLabels:
+                if not may_be_other(file):
+                    raise
+        return entries
+
+    def _folders_above(self, recording: Path) -> list[Folder]:
+        if recording.parent not in self._searched:
+            above = list(recording.parents)
+            reach = max((n + 1 for n, path in enumerate(above) if path in self._tops), default=0)
+            self._searched[recording.parent] = [self._folder(p) for p in above[: max(reach, 2)]]
+        return self._searched[recording.parent]
+
+    def _folder(self, path: Path) -> Folder:
+        if path not in self._folders:
+            self._folders[path] = Folder(path)
+        return self._folders[path]
 
 
-def labels_beside(path: Path) -> list[Label] | None:
+def labels_beside(path: Path, channel: int | None = None) -> list[Label] | None:
     """A recording's labels, or None if it has no label file. An empty list means no sounds."""
-    found = {}
-    for file in beside(path, (ending.format(path.suffix) for ending in LABEL_ENDINGS)):
-        found[file] = _read(file)
-    for file in beside(path, (ending.format(path.suffix) for ending in SHARED_ENDINGS)):
-        with suppress(NotLabels):
-            found[file] = _read(file, may_be_other=True)
-    if not found:
-        return None
-    best = max(found, key=lambda file: sum(bool(label.name) for label in found[file]))
-    for other in found:
-        _check_agreement(best, found[best], other, found[other])
-    _check_units(best, found[best], path)
-    return list(found[best])
+    # Listing a large folder anew for each of its recordings would take hours.
+    finder = LabelFinder()
+    finder._folders = {at: folder for at, folder in _last_folders.items() if folder.is_current()}
+    annotation = finder.of(path, channel)
+    _last_folders.clear()
+    _last_folders.update((each.path, each) for each in finder._folders_above(_absolute(path)))
+    return annotation.labels if annotation else None
 
 
-def maybe_labelled(paths: Iterable[Path]) -> list[Path]:
-    """Those with a file beside them that could hold their labels. One listing of a folder is far
-    quicker than trying every name for every recording."""
-    suffixes = tuple({Path(f"_{ending}").suffix for ending in (*LABEL_ENDINGS, *SHARED_ENDINGS)})
-
-    def plain(name: str) -> str:  # as the most lenient of file systems compare names
-        return unicodedata.normalize("NFC", name).casefold()
-
-    @cache
-    def listing(folder: str) -> list[str]:
-        names = (plain(file.name) for file in Path(folder).iterdir())
-        return sorted(name for name in names if name.endswith(suffixes))
-
-    def maybe(path: Path) -> bool:
-        try:
-            names, stem = listing(os.path.split(path)[0]), plain(path.stem)
-        except OSError:
-            return True
-        first = bisect_left(names, stem)
-        return first < len(names) and names[first].startswith(stem)
-
-    return list(filter(maybe, paths))
+def read_annotations(label_file: Path) -> list[Annotation]:
+    """One for each recording that a file labels."""
+    return [entry.annotation() for entry in read_entries(label_file).values()]
 
 
 def read_labels(label_file: Path) -> list[Label]:
-    """The sounds of a .not.mat, Audacity, Raven, AVA or CSV file, in order of onset."""
-    return list(_read(label_file))
+    """The sounds of a file that labels one recording, in order of onset."""
+    first, *others = read_annotations(label_file)
+    if others:
+        raise SongrigError(f"{label_file}: covers several recordings; use read_annotations")
+    return first.labels
 
 
-def _read(path: Path, may_be_other: bool = False) -> dict[Label, str]:
-    """Each label, and where in the file it stands."""
-    try:
-        if path.suffix.lower() == ".mat":
-            return _checked(path, _not_mat(path))
-        table = Table.read(path)
-    except OSError as error:
-        raise SongrigError(f"{path}: {error.strerror}") from error
-    if may_be_other and (not table.columns or "decideds" in table.columns):
-        raise NotLabels(f"{path}: is empty, or holds a model's scores")
-    return _checked(path, table.rows())
+def _absolute(path: Path | str) -> Path:
+    return Path(os.path.normpath(Path(path).absolute()))  # a link's labels lie beside the link
 
 
-def _checked(path: Path, rows: Iterable[Row]) -> dict[Label, str]:
-    # Keyed by time, since Raven gives a selection a row for each view, and AVA repeats its first.
-    sounds: dict[tuple[float, float], tuple[str, str]] = {}
-    for place, onset_s, offset_s, name in rows:
-        if not -_SAME_WITHIN_S <= onset_s <= offset_s < math.inf:
-            cause = "ends before it starts" if offset_s < onset_s else "is not within the recording"
-            raise SongrigError(f"{path}, {place}: {onset_s:g} s to {offset_s:g} s {cause}")
-        if onset_s == offset_s or name.lower() in _SILENCE:  # a bookmark, or a labelled gap
-            continue
-        known, known_place = sounds.get((onset_s, offset_s), ("", ""))
-        if known and name and name != known:
-            raise SongrigError(f"{path}, {place}: '{name}' is '{known}' at {known_place}")
-        if not known:
-            sounds[onset_s, offset_s] = name, place
-    return {Label(*times, name): place for times, (name, place) in sorted(sounds.items())}
-
-
-def _not_mat(path: Path) -> list[Row]:
-    from scipy.io import loadmat  # slow to import, and absent from the base install
-
-    with path.open("rb") as file:
-        try:
-            fields = loadmat(file, variable_names=("onsets", "offsets", "labels"))
-            onsets_s, offsets_s = (
-                fields[k].astype(float).ravel() / 1000 for k in ("onsets", "offsets")
-            )
-            names = _characters(fields["labels"])
-        except KeyError as error:
-            raise SongrigError(f"{path}: has no {error}, so is no .not.mat file") from error
-        except NotImplementedError as error:
-            raise SongrigError(f"{path}: is a MATLAB 7.3 file; save it with -v7") from error
-        except Exception as error:  # SciPy raises errors of many kinds on a damaged file
-            raise SongrigError(f"{path}: is damaged, or no MATLAB file ({error})") from error
-    if not len(onsets_s) == len(offsets_s) == len(names):
-        counts = f"{len(onsets_s)} onsets, {len(offsets_s)} offsets and {len(names)} labels"
-        raise SongrigError(f"{path}: has {counts}")
-    rows = [
-        (f"sound {i + 1}", float(onsets_s[i]), float(offsets_s[i]), "" if name in "-0x " else name)
-        for i, name in enumerate(names)
-    ]
-    # Published sets hold the odd boundary dragged past its partner, which no text editor can mend.
-    slips = [row for row in rows if row[2] < row[1]]
-    if len(slips) > _SLIPS_AT_MOST * len(rows):
-        return rows
-    for place, *_ in slips:
-        logging.getLogger(__name__).warning("%s, %s: ends before it starts; left out", path, place)
-    return [row for row in rows if row not in slips]
-
-
-def _characters(labels: np.ndarray) -> list[str]:
-    """MATLAB holds them as text, as a cell for each, or (once edited) as character codes."""
-    if labels.dtype.kind == "U":
-        return list("".join(labels.ravel()))
-    if labels.dtype.kind == "O":
-        return ["".join(cell.ravel()) for cell in labels.ravel()]
-    return [chr(int(code)) if code >= ord(" ") else str(int(code)) for code in labels.ravel()]
-
-
-def _check_agreement(a: Path, in_a: dict[Label, str], b: Path, in_b: dict[Label, str]) -> None:
-    for one, other in zip_longest(in_a, in_b):
+def _check_agreement(a: Annotation, b: Annotation) -> None:
+    for one, other in zip_longest(a.labels, b.labels):
         if not (
             one
             and other
-            and abs(one.onset_s - other.onset_s) <= _SAME_WITHIN_S
-            and abs(one.offset_s - other.offset_s) <= _SAME_WITHIN_S
+            and abs(one.onset_s - other.onset_s) <= SAME_WITHIN_S
+            and abs(one.offset_s - other.offset_s) <= SAME_WITHIN_S
             and other.name in ("", one.name)
         ):
-            here, there = in_a.get(one, "at its end"), in_b.get(other, "at its end")
+            here, there = a.places.get(one, "at its end"), b.places.get(other, "at its end")
             raise SongrigError(
-                f"{a} ({here}) and {b.name} ({there}) disagree; move the wrong one away"
+                f"{a.file} ({here}) and {b.file.name} ({there}) disagree; move the wrong one away"
             )
 
 
-def _check_units(file: Path, labels: dict[Label, str], recording: Path) -> None:
+def _check_units(annotation: Annotation, recording: Recording) -> None:
     """Milliseconds or samples under a bare `onset` overshoot far more than a cut recording does."""
-    try:
-        duration_s = Recording.open(recording).duration_s
-    except SongrigError:
-        return  # whoever reads the audio reports this
-    for label, place in labels.items():
-        if label.offset_s > 20 * duration_s:
+    for label, place in annotation.places.items():
+        if label.offset_s > 20 * recording.duration_s:
             raise SongrigError(
-                f"{file}, {place}: ends at {label.offset_s:g} s, but {recording.name} lasts "
-                f"{duration_s:.3g} s; if times are milliseconds, head them onset_ms and offset_ms"
+                f"{annotation.file}, {place}: ends at {label.offset_s:g} s, but "
+                f"{recording.path.name} lasts {recording.duration_s:.3g} s; if times are "
+                "milliseconds, head them onset_ms and offset_ms"
             )

@@ -20,9 +20,10 @@ from rig.work.workers import Workers
 
 from .card import write_card
 from .corpus import PART_S, gather
-from .labels import Label, labels_beside, maybe_labelled
+from .labels import Annotation, LabelFinder
 from .learning import LEAST_SOUNDS, Trained, learn
 from .levels import find_levels
+from .one_bird import one_bird
 from .progress import Progress
 from .recipes import COMPACT, Recipe, find_recipe
 from .start import Start
@@ -35,6 +36,7 @@ def train(
     hatch: date | None = None,
     recipe: Recipe | str | None = None,
     start: Start | Path | str | None = None,
+    bird: str | Sequence[str] = (),
     channel: int = 0,
     seed: int = 0,
     labels: bool = True,
@@ -45,8 +47,9 @@ def train(
 ) -> Trained:
     """Learn one bird's syllables, and their ages if `hatch` is given, and write the bundle `out`.
 
-    `start` is a bundle to go on from, or what `from_ava` gives. With `labels` false, label files
-    are ignored. `say` gets progress and the evaluation, by line.
+    `start` is a bundle to go on from, or what `from_ava` gives. `bird` picks one bird from among
+    several, by his name or all his names. With `labels` false, label files are ignored. `say` gets
+    progress and the evaluation, by line.
     """
     out, progress, workers = Path(out), Progress(say), Workers(say, slurm)
     refuse_existing(out)
@@ -61,8 +64,9 @@ def train(
     def skip(why: str) -> None:
         say(f"Skipped {why}")
 
-    whole = once(open_inputs([Path(path) for path in inputs], channel, skip, say), skip)
-    sources = list(in_parts(whole, PART_S))
+    opened = open_inputs([Path(path) for path in inputs], channel, skip, say)
+    his, name = one_bird(opened, [bird] if isinstance(bird, str) else bird, start.bird, say)
+    sources, start = list(in_parts(once(his, skip), PART_S)), replace(start, bird=name)
     if start.hatch:
         _check_dates(sources, start, progress)
     rate, where = start.rate_for(sources), f"{inputs[0]}{' and the rest' * (len(inputs) > 1)}"
@@ -73,12 +77,12 @@ def train(
         draft.touch()
         torch.manual_seed(seed)
         rng = np.random.default_rng(seed)
-        marks = _labels(sources, say) if labels else [None] * len(sources)
+        marks = _labels(inputs, sources, say) if labels else [None] * len(sources)
         if start.old:  # new song must be cut as the remembered song was, or the cut would be age
             levels = start.old.levels
         else:
             say(f"Finding the levels of {len(sources):,} recordings...")
-            levels = find_levels(sources, rate, marks)
+            levels = find_levels(sources, rate, [each.labels if each else None for each in marks])
         most = start.recipe.most_sounds
         corpus = gather(sources, marks, rate, levels, start.hatch, most, rng, progress, workers)
         if len(corpus.sounds) < LEAST_SOUNDS:
@@ -120,14 +124,19 @@ def _check_dates(sources: Sequence[Source], start: Start, progress: Progress) ->
         progress.say(f"{len(undated):,} undated recordings will teach types, but not ages. {why}")
 
 
-def _labels(sources: Sequence[Source], say: Callable[[str], None]) -> list[list[Label] | None]:
+def _labels(
+    inputs: Sequence[Path | str], sources: Sequence[Source], say: Callable[[str], None]
+) -> list[Annotation | None]:
     """Read afresh each time, since people edit them."""
-    paths, found = maybe_labelled({source.path: None for source in sources}), {}
-    with bar("Reading labels", len(paths), say) as advance:
-        for path in paths:
+    finder, found = LabelFinder(inputs), {}
+    recordings = [source for source in sources if isinstance(source, Recording)]
+    with bar("Reading labels", len(recordings), say) as advance:
+        for recording in recordings:
             try:
-                found[path] = labels_beside(path)
+                found[recording.path] = finder.of(recording.path, recording.channel)
             except SongrigError as error:
                 say(f"Skipped the labels of {error}")
             advance(1)
+    for line in finder.unused():
+        say(line)
     return [found.get(source.path) for source in sources]

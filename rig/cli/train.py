@@ -18,6 +18,7 @@ def train(
     hatch: date | None = None,
     recipe: str | None = None,
     start: Annotated[Path | None, Parameter(name="--from")] = None,
+    bird: Annotated[list[str] | None, Parameter(negative=())] = None,
     channel: int = 0,
     seed: int = 0,
     labels: Annotated[bool, Parameter(negative="--no-labels")] = True,
@@ -38,6 +39,9 @@ def train(
         `compact` (the default), `quick` for a rough model in seconds, or the published `thesis`.
     start
         His last bundle, to go on from. Its names, hatch date and recipe are kept.
+    bird
+        The bird to learn, if the inputs hold several, as a study's sessions do. If his files go
+        by more than one name, give it once for each.
     channel
         The channel that holds the song, counting from 0.
     seed
@@ -59,6 +63,7 @@ def train(
         hatch=hatch,
         recipe=recipe,
         start=start,
+        bird=bird or (),
         channel=channel,
         seed=seed,
         labels=labels,

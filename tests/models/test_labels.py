@@ -7,14 +7,7 @@ from scipy.io import savemat
 
 from rig.audio.find import find_recordings
 from rig.errors import SongrigError
-from rig.models.labels import (
-    LABEL_ENDINGS,
-    SHARED_ENDINGS,
-    Label,
-    labels_beside,
-    maybe_labelled,
-    read_labels,
-)
+from rig.models.labels import Label, labels_beside, read_labels
 
 TYPED = [Label(0.125, 0.25, "a"), Label(0.5, 1.75, "b")]
 UNTYPED = [Label(0.125, 0.25, ""), Label(0.5, 1.75, "")]
@@ -49,6 +42,7 @@ def put_mat(song, onsets=(125, 500), offsets=(250, 1750), labels="ab"):
     ("ending", "text", "labels"),
     [
         (".txt", AUDACITY, TYPED),
+        (".txt", AUDACITY.encode("utf-16"), TYPED),
         (".audacity.txt", "0,125\t0,25\ta\r\n\\\t500,0\t900,0\r\n0,5\t1,75\tb\r\n", TYPED),
         (".txt", "0\t0.125\tSIL\n0.3\t0.3\tlook here\n" + AUDACITY, TYPED),
         (".audacity.txt", "", []),
@@ -102,9 +96,9 @@ def test_notes_and_scores_are_not_taken_for_labels(song, ending, text):
         ("t0,t1,label\n0.1,0.2,a\n", "needs columns for onset"),
         ("onset,offset,label\n0.1,0.2,a\n0.1,0.2,b\n", "line 3.*line 2"),
         ('onset,offset,label\n0.1,0.2,"a\n0.3,0.4,b\n', "quote"),
-        ("file,onset,offset\nb.wav,0.1,0.2\nc.wav,0.3,0.4\n", "several recordings"),
+        ("file,onset,offset\nb.wav,0.1,0.2\nc.wav,0.3,0.4\n,0.5,0.6\n", "line 4.*no recording"),
+        ("onset,offset,label\n,0.2,a\n", "line 2.*should be a time"),
         (b"onset,offset,label\n0.1,0.2,\xe4\n", "line 2.*UTF-8"),
-        (AUDACITY.encode("utf-16"), "UTF-8"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_place(song, text, cause):
@@ -127,7 +121,7 @@ def test_two_label_files_must_agree_and_the_typed_one_is_used(song):
     put(song, ".txt", "0.12501 0.25\n0.5 1.75\n")
     assert labels_beside(song) == TYPED
     put(song, ".txt", AUDACITY.replace("b", "c"))
-    with pytest.raises(SongrigError, match=r"not\.mat \(sound 2\).*txt \(line 2\) disagree"):
+    with pytest.raises(SongrigError, match=r"txt \(line 2\).*not\.mat \(sound 2\) disagree"):
         labels_beside(song)
 
 
@@ -173,11 +167,3 @@ def test_real_audacity_and_raven_tables_are_read(data):
     tables = sorted((data / "formats").glob("*.txt"))
     assert [len(read_labels(path)) for path in tables] == [36, 0, 6, 18]
     assert read_labels(tables[2])[0] == Label(154.387792767, 154.911598217, "EATO")
-
-
-def test_a_listing_passes_over_no_recording_that_has_a_label_file(tmp_path):
-    endings = [*LABEL_ENDINGS, *SHARED_ENDINGS, ".TXT"]
-    songs = [tmp_path / f"Song {number:02}.wav" for number in range(len(endings) + 1)]
-    for song, ending in zip(songs, [*endings, ".rec"], strict=True):
-        put(song, ending.format(".wav"), "")
-    assert maybe_labelled(songs) == songs[:-1]
