@@ -18,6 +18,7 @@ def run(
     channel: int | None = None,
     fast: bool = False,
     dry: bool = False,
+    real: bool = False,
     fresh: bool = False,
     seed: int | None = None,
     out: Path | None = None,
@@ -33,20 +34,34 @@ def run(
         channel: The channel of --input that has the song, counted from 0.
         fast: Play --input as fast as it can be heard.
         dry: Make every output virtual, under the box's limits.
+        real: Let --input drive the box's real lights. Without it, they are virtual.
         fresh: Take over no percentiles or draws from the session before.
         seed: For the random draws. Left out, one is chosen and logged.
         out: The new session's folder. Left out, one under sessions/.
     """
     from rig.control import run as rig
     from rig.control.experiment import Experiment
+    from rig.control.saves import FileWatcher
     from rig.inputs import open_inputs
     from rig.session.reader import Session
     from rig.session.summary import summary
 
     if channel is not None and not inputs:
         raise SongrigError("--channel is for --input; the microphone's is in the box file")
+    watcher = FileWatcher(protocol, model, box, bird)
     experiment = Experiment.load(protocol, model, box, bird)
     sources = open_inputs(inputs, channel or 0, skipped) if inputs else []
     out = out or Path("sessions", rig.session_name(experiment))
-    rig.run(experiment, out, sources, fast=fast, dry=dry, seed=seed, fresh=fresh, say=say)
+    rig.run(
+        experiment,
+        out,
+        sources,
+        fast=fast,
+        dry=dry,
+        real=real,
+        seed=seed,
+        fresh=fresh,
+        watcher=watcher,
+        say=say,
+    )
     say("\n".join(summary(Session(out))))

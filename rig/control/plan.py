@@ -8,6 +8,7 @@ from datetime import datetime
 from rig.audio.source import Source
 from rig.control.experiment import Experiment
 from rig.errors import SongrigError
+from rig.inputs import sessions_of
 from rig.outputs.box import Speaker
 from rig.session.header import Header
 
@@ -42,6 +43,8 @@ class Plan:
             started=started.isoformat() if started else "",
             live=self.live,
             dry=self.dry,
+            simulated=getattr(first, "simulated", None),
+            played=[str(each.path.resolve()) for each in sessions_of(self.sources)],
             bird=experiment.bird or getattr(first, "bird", "") or "",
             hatch=experiment.hatch.isoformat() if experiment.hatch else "",
             bundle=experiment.bundle.id if experiment.bundle else "",
@@ -60,9 +63,9 @@ class Plan:
             if not experiment.has_box:
                 return f"{path} gives stimuli: name the box with --box, or rehearse with --dry"
             if self.fast:
-                return "real outputs cannot keep up with --fast: drop it, or add --dry"
+                return "real outputs cannot keep up with --fast: drop --fast or --real"
             if self.sources and Speaker in map(type, experiment.outputs.values()):
-                return "a real speaker needs the live microphone: drop --input, or add --dry"
+                return "a real speaker needs the live microphone: drop --input or --real"
         for source in self.sources if experiment.protocol.phases else ():
             if not source.started:
                 return f"{path} has a calendar, and {source.path} has no known date"

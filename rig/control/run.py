@@ -22,6 +22,7 @@ from rig.control.hardware import Hardware
 from rig.control.loop import Loop
 from rig.control.operator import Operator
 from rig.control.plan import Plan
+from rig.control.saves import Watcher
 from rig.control.timetable import timetables
 from rig.control.watch import Part
 from rig.errors import SongrigError
@@ -44,19 +45,26 @@ def run(
     *,
     fast: bool = False,
     dry: bool = False,
+    real: bool = False,
     seed: int | None = None,
     fresh: bool = False,
     tap: Tap | None = None,
+    watcher: Watcher | None = None,
     witness: Callable[[Stimulus], None] | None = None,
     say: Callable[[str], None] = print,
 ) -> None:
     """Record a session into `out`: of the sources or, with none, of the box's microphone.
 
-    `fast` plays sources as quickly as they can be heard, `dry` makes every output virtual, and
-    `fresh` takes nothing over from the session before but the day's real light. A `tap` is this
-    box's line to a sound card that it shares, and a `witness` sees the stimuli as they are given.
+    Sources drive virtual outputs unless `real` is set, and the microphone drives real ones unless
+    `dry` is. `fast` plays sources as quickly as they can be heard. `fresh` takes nothing over from
+    the session before. A `tap` is this box's line to a sound card that it shares, a `watcher`
+    reports changes to the run's files, and a `witness` sees the stimuli as they are given.
     """
-    plan = Plan(experiment, sources, fast, dry or (bool(sources) and not experiment.has_box))
+    if real and dry:
+        raise SongrigError("--real and --dry contradict each other: give one of them")
+    if real and not experiment.has_box:
+        raise SongrigError("--real needs --box, which says what the real outputs are")
+    plan = Plan(experiment, sources, fast, dry or (bool(sources) and not real))
     refuse_used_folder(out)
     with ExitStack() as stack:
         ledger = stack.enter_context(Ledger.claim(experiment.box.name)) if plan.is_real else None
@@ -100,13 +108,15 @@ def run(
         open_ephys = None if plan.dry else experiment.box.open_ephys
         log = Log(out, ledger, experiment.box.alarm, patient=fast, open_ephys=open_ephys)
         operator, thin = Operator(out, carry.disarmed), header.keep == "sounds"
-        parts = _parts(hardware, scorers)
+        parts = _parts(hardware, scorers) | ({"files": watcher} if watcher else {})
         loop = Loop(feed, ear, rules, dispatcher, log, operator, parts, thin, witness)
-        with ended_safely(loop):
+        with ended_safely(loop, watcher):
             gc.freeze()  # so that no collection in the loop has the imports to walk through,
             gc.set_threshold(700)  # nor many new objects
             virtual = " (a dry run: outputs are virtual)" if plan.dry and rules.judges else ""
             say(f"Listening{virtual}: {out}")
+            if virtual and experiment.has_box and not (dry or plan.live):
+                say("To let recordings drive the box's real lights, add --real.")
             for line in experiment.over(date.today()) if plan.live else ():
                 say(line)
             hardware.start()

@@ -86,6 +86,8 @@ class Keeper:
         self._sealing: list[Path] = []
 
     def run(self) -> None:
+        if self._writer.count:  # It replaces a keeper that died.
+            self._faults = self._status.resume(self._writer.folder)
         minder = threading.Thread(target=self._mind, daemon=True)
         minder.start()
         self._tell(kept=self._writer.last_page)

@@ -201,8 +201,14 @@ def test_the_ready_yoked_control_gives_the_leaders_stimuli_to_a_silent_bird(day_
         (IMMATURE | {"after": "a{2}[a-z]Q"}, {}, "has no `Q`"),
         (IMMATURE | {"score": "latent", "latent": 32}, {}, "0 to 31"),
         (IMMATURE | {"score": "absent.py:f"}, {}, "absent.py, which does not exist"),
-        (LIGHT, {"box": PROTOCOLS / "box.toml"}, "cannot keep up with --fast"),
-        (IMMATURE, {"box": PROTOCOLS / "box.toml", "fast": False}, "needs the live microphone"),
+        (LIGHT, {"box": PROTOCOLS / "box.toml", "real": True}, "cannot keep up with --fast"),
+        (
+            IMMATURE,
+            {"box": PROTOCOLS / "box.toml", "fast": False, "real": True},
+            "needs the live microphone",
+        ),
+        (LIGHT, {"real": True}, "--real needs --box"),
+        (LIGHT, {"real": True, "dry": True}, "contradict"),
         ({"on": "yoked", "session": "nowhere"}, {}, "nowhere does not exist"),
     ],
 )

@@ -25,7 +25,7 @@ return pixels.some((red, n) => n % 4 === 0 && red < 100 && pixels[n + 3] > 200);
 def test_a_person_watches_a_bird_disarms_him_and_is_told_the_truth(day_75, tmp_path):
     bird = write(tmp_path / "bird.toml", f'name = "{MARKUP}"')
     protocol = protocol_text(RULE | {"deadline_ms": 5000})
-    playing = ("--model", BUNDLE, "--bird", bird, "--input", day_75[0])
+    playing = ("--model", BUNDLE, "--bird", bird, "--input", day_75[0], "--real")
 
     def click(selector):
         page.find_element(By.CSS_SELECTOR, selector).click()

@@ -61,7 +61,7 @@ def live(folder, address, seconds):
     soundfile.write(folder / "song.wav", song, BIRD.rate)
     box = f'name = "ephys"\n[open_ephys]\n{toml(address=address, record=True)}'
     experiment = Experiment.load(PROTOCOLS / "record.toml", BUNDLE, write(folder / "box.toml", box))
-    run(experiment, folder / "session", open_inputs([folder / "song.wav"]), fresh=True)
+    run(experiment, folder / "session", open_inputs([folder / "song.wav"]), real=True, fresh=True)
     return Session(folder / "session")
 
 
