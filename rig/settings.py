@@ -1,6 +1,7 @@
 """Strict reading of the TOML files that people write: protocols, boxes and birds."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterable
 from datetime import date
@@ -20,20 +21,28 @@ from pydantic import (
 
 from rig.errors import SongrigError
 
-MAX_BYTES = 1_000_000
+MAX_CHARACTERS = 1_000_000
+MAX_TEXT, MAX_ITEMS, MAX_DEPTH = 10_000, 5000, 20
+LARGEST = 1e12  # of a limit or a power
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 UNQUOTED = ("bool_type", "date_type", "float_type", "int_type")
+TOO_DEEP = f"its lists or tables are nested over {MAX_DEPTH} deep"
+# tomllib's time and memory grow with the square of the parts of a dotted key, such as a.b.c.
+_ENDLESS_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
+)
 
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 _OrJustOne = GetPydanticSchema(
     get_pydantic_json_schema=lambda core, make: {"anyOf": [make(core), make(core)["items"]]}
 )
+Place = tuple[int | str, ...]
 Item = TypeVar("Item")
 OneOrMore = Annotated[list[Item], _Listed, _OrJustOne]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Positive = Annotated[float, Field(gt=0)]
-NotNegative = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0, le=LARGEST)]
+NotNegative = Annotated[float, Field(ge=0, le=LARGEST)]
 
 
 def _plausible(day: date) -> date:
@@ -52,7 +61,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     close = close or difflib.get_close_matches(word, choices, n=1)
     if close:
         return f"did you mean `{close[0]}`?"
-    return f"the choices are {', '.join(choices)}" if choices else "there are none"
+    return f"the choices are {_brief(', '.join(choices), 400)}" if choices else "there are none"
 
 
 def lower_keys(table: Any) -> Any:
@@ -67,12 +76,14 @@ def lower_keys(table: Any) -> Any:
 
 
 def read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise SongrigError(f"{path} is over 1 MB, too large for a settings file")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise SongrigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > MAX_CHARACTERS:
+        raise SongrigError(f"{path} is over 1 MB, too large for a settings file")
+    return text
 
 
 class Settings(BaseModel):
@@ -93,7 +104,7 @@ class Settings(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in table if isinstance(table, dict) else ():
             if key not in known:
-                raise ValueError(f"unknown key `{key}`; {nearest(key, known)}")
+                raise ValueError(f"unknown key `{_brief(key)}`; {nearest(key, known)}")
         return table
 
     @classmethod
@@ -103,24 +114,66 @@ class Settings(BaseModel):
     @classmethod
     def parse(cls, text: str, origin: Path | str) -> Self:
         try:
-            return cls.model_validate(tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
-            raise SongrigError(f"{origin} is not valid TOML: {error}") from None
+            return cls.model_validate(_table(text, origin))
         except ValidationError as error:
             raise SongrigError(f"{origin}: {_first_fault(error)}") from None
 
 
+def _table(text: str, origin: Path | str) -> dict[str, Any]:
+    if _ENDLESS_KEY.search(text):
+        raise SongrigError(f"{origin}: {TOO_DEEP}")
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise SongrigError(f"{origin} is not valid TOML: {_brief(str(error), 400)}") from None
+    except RecursionError:
+        raise SongrigError(f"{origin}: {TOO_DEEP}") from None
+    except ValueError:  # from int(), which tomllib lets through
+        raise SongrigError(f"{origin} has a number of thousands of digits") from None
+    if excess := _excess(table, ()):
+        raise SongrigError(f"{origin}: {excess}")
+    return table
+
+
+def _excess(value: object, place: Place) -> str | None:
+    """The first thing in a file that is too large to be meant, whatever its key."""
+    if len(place) > MAX_DEPTH:
+        return TOO_DEEP
+    match value:
+        case int() if not -(2**63) <= value < 2**63:
+            return f"{_in_words(place)}: the number is too large"
+        case str() if len(value) > MAX_TEXT:
+            return f"{_in_words(place)}: the text is over {MAX_TEXT:,} characters long"
+        case str() if "\0" in value:
+            return f"{_in_words(place)}: the text has a NUL character in it"
+        case list() | dict() if len(value) > MAX_ITEMS:
+            return f"{_in_words(place) or 'the file'} has over {MAX_ITEMS:,} items"
+        case list() | dict():
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if excess := _excess(key, place) or _excess(item, (*place, key)):
+                    return excess
+    return None
+
+
+def _in_words(place: Place) -> str:
+    return " ".join(str(part + 1) if isinstance(part, int) else _brief(part) for part in place)
+
+
+def _brief(text: str, most: int = 100) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
 def _first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
-    place = " ".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
+    place = _in_words(fault["loc"])
     if fault["type"] == "missing":
         return f"{place} is missing"
     if fault["type"] == "value_error":
-        reason = str(fault["ctx"]["error"])
+        reason = _brief(str(fault["ctx"]["error"]), 1000)
     elif isinstance(fault["input"], dict):
         reason = fault["msg"]
     else:
-        reason = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r}"
+        reason = f"{fault['msg'].removeprefix('Input ')}, not {_brief(repr(fault['input']))}"
         if fault["type"] in UNQUOTED and isinstance(fault["input"], str):
             reason += "; write it without quotes"
     return f"{place}: {reason}" if place else reason

@@ -1,6 +1,5 @@
 """A protocol together with the model, the box and the bird that it is for, checked as a whole."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -8,22 +7,25 @@ from pathlib import Path
 from typing import Self
 
 from rig.audio.line import Wave
+from rig.control import foresight
 from rig.control.bird import Bird
 from rig.control.own_score.scorer import OwnScore
 from rig.ear.bundle import Bundle
 from rig.ear.ear import Ear
-from rig.ear.heard import OTHER
 from rig.errors import SongrigError
 from rig.outputs.box import VIRTUAL_BOX, Box, Output, Speaker
 from rig.outputs.permit import permitted_outputs
 from rig.outputs.sounds import waveform
 from rig.protocol.judge import Memory
-from rig.protocol.rules import Rules, separator
-from rig.protocol.schema import Protocol, Rule
+from rig.protocol.rules import Rules
+from rig.protocol.schema import Protocol
 from rig.protocol.scores import Scorer, scorer
 from rig.protocol.yoke import Yoke
 from rig.session.audit.experiment import Audit
-from rig.settings import nearest, read_text
+from rig.settings import read_text
+
+MOST_FILES_MB = 100  # each session keeps a copy of them
+MOST_OWN_SCORES = 16  # each has a process
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,8 @@ class Experiment:
         who = Bird.read(bird) if bird else None
         name, hatch = (who.name, who.hatch) if who else ("", None)
         experiment = cls.of(protocol, text, box or "no --box", box_text, bundle, name, hatch)
-        for file in experiment.files():
-            if not file.is_file():
-                raise SongrigError(f"{protocol} names {file}, which does not exist")
-        experiment.waves(bundle.rate if bundle else 44_100)  # to refuse now one that would clip
+        experiment._refuse_futile()
+        experiment._refuse_unfit_files()
         return experiment
 
     @classmethod
@@ -103,6 +103,8 @@ class Experiment:
 
     def over(self, today: date) -> Iterator[str]:
         """A line for each rule whose days have all passed, as with a mistyped year of hatching."""
+        if self.hatch and self.hatch > today:
+            yield f"The bird's `hatch` is {self.hatch}, which has not come yet: his ages are wrong."
         for rule in self.protocol.rules:
             phases = self.protocol.phases_of(rule)
             days = [
@@ -171,29 +173,44 @@ class Experiment:
 
     def _refuse_misfits(self) -> None:
         for rule in self.protocol.rules:
-            if rule.on in ("early", "end") and (misfit := _misfit(rule, self.bundle)):
+            if rule.on in ("early", "end") and (misfit := foresight.misfit(rule, self.bundle)):
                 raise SongrigError(f"{self.protocol_path}: rule {rule.name!r}: {misfit}")
 
-
-def _misfit(rule: Rule, bundle: Bundle | None) -> str | None:
-    if not bundle:
-        return f'`on = "{rule.on}"` needs a model that knows the syllables: give --model'
-    for name in rule.syllables or ():
-        if name not in (*bundle.syllables, OTHER):
-            return f"`syllables`: {bundle.path} has no `{name}`; {nearest(name, bundle.syllables)}"
-    # Only the plain words of a pattern are checked, not its escapes, counts and ranges.
-    plain = re.sub(r"\\.|\{.*?\}|\[.*?\]|\(\?[^:=!)]*", " ", rule.after or "")
-    spaced = separator(bundle.syllables)
-    for name in re.findall(r"\w+" if spaced else r"\w", plain):
-        if not any(name in (known, *re.findall(r"\w+", known)) for known in bundle.syllables):
-            hint = ", and with such long names spaces go between" if spaced else ""
-            return (
-                f"`after`: {bundle.path} has no `{name}`; it has {' '.join(bundle.syllables)}{hint}"
+    def _refuse_futile(self) -> None:
+        """Only a new experiment is held to this. One that has been run must still replay."""
+        bundle = self.bundle
+        if bundle and foresight.is_of_another_bird(bundle, self.bird):
+            raise SongrigError(
+                f"{bundle.path} was trained on {bundle.manifest.bird}, but the bird file's `name` "
+                f"is {self.bird}. Give his own model; or if they are one bird, use the one name."
             )
-    if rule.score == "predicted_age" and not bundle.has_age:
-        return f"`score`: {bundle.path} has no predicted_age; train it with --hatch"
-    if rule.latent is not None and rule.latent >= bundle.latent_size:
-        return f"`latent` counts from 0 to {bundle.latent_size - 1}"
-    if rule.direction and len(rule.direction) != bundle.latent_size:
-        return f"`direction` needs {bundle.latent_size} numbers, one for each latent"
-    return None
+        durations = foresight.durations_ms(bundle) if bundle else {}
+        for rule in self.protocol.rules:
+            if why := foresight.futility(rule, bundle, durations):
+                raise SongrigError(f"{self.protocol_path}: rule {rule.name!r}: {why}")
+        for phase in self.protocol.phases:
+            if self.hatch or not phase.needs_hatch:
+                first, last = phase.first_day(self.hatch), phase.last_day(self.hatch)
+                if first and last and last < first:
+                    raise SongrigError(
+                        f"{self.protocol_path}: phase {phase.name!r} has no days: "
+                        f"it would begin on {first}, and end on {last}"
+                    )
+
+    def _refuse_unfit_files(self) -> None:
+        total = 0
+        for file in sorted(self.files()):
+            if not file.is_file():
+                what = "is not a file" if file.exists() else "does not exist"
+                raise SongrigError(f"{self.protocol_path} names {file}, which {what}")
+            total += file.stat().st_size
+            if total > MOST_FILES_MB * 10**6:
+                raise SongrigError(
+                    f"{self.protocol_path} names {file}, which takes its sounds and code over "
+                    f"{MOST_FILES_MB} MB. Cut a `sound` down to the part that is played."
+                )
+        if sum(rule.has_own_score for rule in self.protocol.rules) > MOST_OWN_SCORES:
+            raise SongrigError(
+                f"{self.protocol_path}: at most {MOST_OWN_SCORES} rules may have a `score` of your own"
+            )
+        self.waves(self.bundle.rate if self.bundle else 44_100)  # to refuse now one that would clip

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
-from rig.control import wording
+from rig.control import foresight, wording
 from rig.control.experiment import Experiment
 from rig.control.timetable import timetables
 from rig.outputs.box import Light
@@ -17,11 +17,14 @@ def explain(experiment: Experiment) -> Iterator[str]:
     protocol = experiment.protocol
     nothing_else = "" if protocol.rules else ", and no stimulus is given"
     yield f"{protocol.name}: all audio is recorded{nothing_else}."
+    durations = foresight.durations_ms(experiment.bundle) if experiment.bundle else {}
+    in_words = {phase.name: _days(phase, experiment.hatch) for phase in protocol.phases}
     for rule in protocol.rules:
         yield f'\nRule "{rule.name}"'
-        days = [_days(phase, experiment.hatch) for phase in protocol.phases_of(rule)]
+        days = [in_words[phase.name] for phase in protocol.phases_of(rule)]
         yield f"  In force {'; and '.join(days) or 'always'}."
         yield from (f"  {sentence}." for sentence in _sentences(rule, experiment))
+        yield from (f"  {sentence}." for sentence in foresight.cautions(rule, durations))
     for name, output in experiment.outputs.items():
         if isinstance(output, Light):
             yield f"\n{_most_light(experiment, name, output)}"
@@ -36,6 +39,11 @@ def explain(experiment: Experiment) -> Iterator[str]:
         "outputs and limits (give --box)": protocol.rules and not experiment.has_box,
         "syllables and scores (give --model)": not experiment.bundle
         and any(rule.on in ("early", "end") for rule in protocol.rules),
+        "whether each syllable lasts long enough (this model keeps no renditions)": (
+            experiment.bundle
+            and not durations
+            and any(rule.at_ms or rule.span_ms for rule in protocol.rules)
+        ),
         "the dates of these ages (give --bird)": not experiment.hatch
         and any(phase.needs_hatch for phase in protocol.phases),
     }

@@ -38,7 +38,11 @@ def waveform(rule: Rule, speaker: Speaker, rate: int, folder: Path) -> Wave:
 
 
 def _file(path: Path, rate: int, length: int) -> Wave:
-    pulse = Recording.open(path).read(rate)[:length]
+    pulse = np.empty(0, np.int16)
+    for block in Recording.open(path).blocks(rate):
+        pulse = np.concatenate([pulse, block])[:length]
+        if len(pulse) == length:
+            break
     if not pulse.any():
         raise SongrigError(f"{path} is silent for the whole `duration_ms`")
     return pulse.astype(np.float32)

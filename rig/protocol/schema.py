@@ -17,7 +17,7 @@ HOUR_MS = 3_600_000
 
 Percentile = Annotated[float, Field(gt=0, lt=100)]
 Milliseconds = Annotated[float, Field(ge=0, le=HOUR_MS)]
-Pair = Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=2, max_length=2)]
+Pair = Annotated[list[Annotated[float, Field(ge=0, le=1e6)]], Field(min_length=2, max_length=2)]
 Names = Annotated[OneOrMore[Name], Field(min_length=1)]
 
 
@@ -62,7 +62,7 @@ class Rule(Settings):
     """For `pitch_hz`: the lowest and highest fundamental to consider."""
     latent: Annotated[int, Field(ge=0)] | None = None
     """For `latent`: which one, counted from 0."""
-    direction: list[float] | None = None
+    direction: list[Annotated[float, Field(ge=-1e100, le=1e100)]] | None = None
     """For `latent`: a direction in latent space, to project onto."""
 
     below_percentile: Percentile | None = None
@@ -94,7 +94,7 @@ class Rule(Settings):
     """From the start of one pulse to the start of the next."""
     sound: str | None = None
     """For a speaker: a WAV file. Left out: white noise."""
-    level_db: Annotated[float, Field(le=0)] | None = None
+    level_db: Annotated[float, Field(ge=-200, le=0)] | None = None
     """For a speaker: RMS relative to full scale. Left out: the box file's."""
     delay_ms: Milliseconds = 0.0
     jitter_ms: Milliseconds = 0.0
