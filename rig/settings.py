@@ -23,7 +23,6 @@ from rig.errors import SongrigError
 
 MAX_CHARACTERS = 1_000_000
 MAX_TEXT, MAX_ITEMS, MAX_DEPTH = 10_000, 5000, 20
-LARGEST = 1e12  # of a limit or a power
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 UNQUOTED = ("bool_type", "date_type", "float_type", "int_type")
 TOO_DEEP = f"its lists or tables are nested over {MAX_DEPTH} deep"
@@ -41,8 +40,8 @@ Place = tuple[int | str, ...]
 Item = TypeVar("Item")
 OneOrMore = Annotated[list[Item], _Listed, _OrJustOne]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Positive = Annotated[float, Field(gt=0, le=LARGEST)]
-NotNegative = Annotated[float, Field(ge=0, le=LARGEST)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
 
 
 def _plausible(day: date) -> date:

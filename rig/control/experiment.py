@@ -211,6 +211,6 @@ class Experiment:
                 )
         if sum(rule.has_own_score for rule in self.protocol.rules) > MOST_OWN_SCORES:
             raise SongrigError(
-                f"{self.protocol_path}: at most {MOST_OWN_SCORES} rules may have a `score` of your own"
+                f"{self.protocol_path}: over {MOST_OWN_SCORES} rules have a `score` of your own"
             )
         self.waves(self.bundle.rate if self.bundle else 44_100)  # to refuse now one that would clip

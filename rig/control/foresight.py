@@ -99,7 +99,8 @@ def _too_short(rule: Rule, bundle: Bundle, durations: Durations) -> str | None:
     key, needed_ms = _needed(rule)
     if shares := shares_reached(rule, durations):
         # Each syllable that is named must do. Where none is named, one is enough.
-        name = (min if rule.syllables else max)(shares, key=shares.__getitem__)
+        ranked = sorted(shares, key=lambda name: (shares[name], np.median(durations[name])))
+        name = ranked[0 if rule.syllables else -1]
         if shares[name] >= (LEAST_SCORED if rule.score else LEAST_DECIDED):
             return None
         return (

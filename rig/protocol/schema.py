@@ -62,7 +62,7 @@ class Rule(Settings):
     """For `pitch_hz`: the lowest and highest fundamental to consider."""
     latent: Annotated[int, Field(ge=0)] | None = None
     """For `latent`: which one, counted from 0."""
-    direction: list[Annotated[float, Field(ge=-1e100, le=1e100)]] | None = None
+    direction: list[float] | None = None
     """For `latent`: a direction in latent space, to project onto."""
 
     below_percentile: Percentile | None = None

@@ -53,7 +53,10 @@ def scorer(rule: Rule, rate: int) -> Scorer:
         case "duration_ms":
             return lambda heard: len(heard.sound) * 1000 / rate
         case "latent" if rule.direction:
-            unit = np.array(rule.direction) / np.linalg.norm(rule.direction)
+            unit = np.array(rule.direction) / max(
+                map(abs, rule.direction)
+            )  # so no square overflows
+            unit /= np.linalg.norm(unit)
             return lambda heard: float(_latent(heard) @ unit)
         case "latent":
             return lambda heard: float(_latent(heard)[rule.latent])

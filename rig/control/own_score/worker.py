@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 
 import psutil
 
-LOADING_S = 60.0
+LOADING_S = 30.0
 MOST_GB = 2.0
 LOOK_S = 0.05
 RESTART_S, RELOAD_S = 0.2, 5.0  # the second is for code that did not load
