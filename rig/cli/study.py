@@ -6,7 +6,7 @@ from rig.cli.screen import say
 def study(file: Path, /, *, dry: bool = False) -> None:
     """Run every box of a study file, until Ctrl-C. A box that fails is started again.
 
-    To stop, start or change one box, edit its entry in the file while the study runs.
+    Saving any file that a box runs under restarts that box, unless the file has a mistake.
 
     Args:
         file: The study file.

@@ -3,8 +3,9 @@
 import hashlib
 import threading
 import time
+import typing
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from rig.control.loop import Loop
@@ -51,6 +52,10 @@ class Saves:
         self._stamps = {path: _stamp(path) for path in paths}
         self._saved_s: float | None = None
 
+    @property
+    def under_way(self) -> bool:
+        return self._saved_s is not None
+
     def settled(self) -> bool:
         """True once after each save, when no file has changed for `SETTLE_S`."""
         stamps = {path: _stamp(path) for path in self._stamps}
@@ -62,51 +67,48 @@ class Saves:
         return False
 
 
-class Watcher:
-    """Looks after a run's files on a thread, since the loop must not wait for a disk."""
+class Watcher(typing.Protocol):
+    """Looks after a run's files from a thread, since the loop must not wait for a disk."""
 
-    trouble: str | None = None
-    """The loop logs this as a fault of `files`."""
+    @property
+    def trouble(self) -> str | None:
+        """The loop reads this on every turn, and logs it as a fault of `files`."""
+
+    def watching(self, loop: Loop) -> AbstractContextManager[None]: ...
+
+
+class FileWatcher:
+    """For `songrig run`, which reads its files once. Make it before they are read."""
+
+    def __init__(self, protocol: Path, model: Path | None, *others: Path | None) -> None:
+        self.trouble: str | None = None
+        paths = files_of(protocol, model, *others)
+        self._saves, self._at_start = Saves(paths), digests(paths)
+        self._model = model
 
     @contextmanager
     def watching(self, loop: Loop) -> Iterator[None]:
         done = threading.Event()
-
-        def watch() -> None:
-            while not done.wait(LOOK_S):
-                self.look(loop)
-
-        threading.Thread(target=watch, daemon=True).start()
+        threading.Thread(target=self._watch, args=(loop, done), daemon=True).start()
         try:
             yield
         finally:
             done.set()
 
-    def look(self, loop: Loop) -> None:
-        raise NotImplementedError
-
-
-class FileWatcher(Watcher):
-    """For `songrig run`, which reads its files once. Make it before they are read."""
-
-    def __init__(self, protocol: Path, model: Path | None, *others: Path | None) -> None:
-        paths = files_of(protocol, model, *others)
-        self._saves, self._in_use = Saves(paths), digests(paths)
-        self._on_disk = self._in_use
-        self._model = model
-        self._bundle: object = None
-
-    def look(self, loop: Loop) -> None:
-        if self._saves.settled():
-            self._on_disk = digests(self._in_use)
-        if self._model and (bundle := loop.ear.bundle) and bundle is not self._bundle:
-            # A model that was saved over the old one may be put to use with `tell --model`.
-            self._bundle = bundle
-            if hashlib.sha256(bundle.content).hexdigest() == self._on_disk[self._model]:
-                self._in_use = self._in_use | {self._model: self._on_disk[self._model]}
-        names = changed(self._in_use, self._on_disk)
-        advice = "the run goes on as it began. Start it again to use the change, or undo it."
-        self.trouble = f"{names} changed, but {advice}" if names else None
+    def _watch(self, loop: Loop, done: threading.Event) -> None:
+        on_disk, bundle = self._at_start, loop.ear.bundle
+        told = ""  # the hash of a model that `songrig tell` has put to use
+        while not done.wait(LOOK_S):
+            if self._saves.settled():
+                on_disk = digests(on_disk)
+            if loop.ear.bundle is not bundle and (bundle := loop.ear.bundle):
+                told = hashlib.sha256(bundle.content).hexdigest()
+            in_use = self._at_start
+            if self._model and told and on_disk[self._model] == told:
+                in_use = in_use | {self._model: told}
+            names = changed(in_use, on_disk)
+            advice = "the run goes on as it began. Start it again to use the change, or undo it."
+            self.trouble = f"{names} changed, but {advice}" if names else None
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

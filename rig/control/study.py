@@ -1,183 +1,124 @@
 """Several boxes on one computer. Each has its own processes, and starts, stops and fails alone."""
 
-import multiprocessing
-import os
-import signal
-import sys
+import hashlib
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from contextlib import closing, suppress
 from datetime import datetime
-from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field
+import platformdirs
 
-from rig.control.cards import Cards, Tap
-from rig.control.experiment import Experiment
-from rig.control.run import run, session_name
-from rig.errors import SongrigError, in_words
-from rig.session.alarm import Alarm
-from rig.settings import OneOrMore, Settings
+from rig.control.box_process import described
+from rig.control.cards import Cards
+from rig.control.ending import HUNG_UP, on_stop_signals
+from rig.control.saves import Saves
+from rig.control.study_box import StudyBox
+from rig.control.study_file import Study, alarm_in, box_files_in, name_in
+from rig.outputs.box import Box
+from rig.session.alarm import REST_S, Alarm
 
-FIRST_RETRY_S, LAST_RETRY_S = 5, 300
 LOOK_S = 0.2
 
 
-class Entry(Settings):
-    """One box of a study. Paths start from the study file's folder."""
-
-    box: str
-    protocol: str
-    bird: str | None = None
-    model: str | None = None
-    enabled: bool = True
-
-    def load(self, folder: Path) -> Experiment:
-        model, bird = (folder / name if name else None for name in (self.model, self.bird))
-        return Experiment.load(folder / self.protocol, model, folder / self.box, bird)
-
-
-class Study(Settings):
-    sessions: str = "sessions"
-    boxes: Annotated[OneOrMore[Entry], Field(alias="box", min_length=1, max_length=64)]
-
-
-@dataclass
-class _Slot:
-    entry: Entry
-    process: BaseProcess | None = None
-    started_s: float = 0.0
-    retry_s: float = FIRST_RETRY_S
-    due_s: float | None = 0.0  # when to start it; None for a box that was stopped on purpose
-
-
 class Supervisor:
-    """Keeps the boxes as the study file says, and follows changes to that file."""
+    """Keeps the boxes as the study's files say, and follows changes to those files."""
 
     def __init__(self, path: Path, dry: bool, say: Callable[[str], None]) -> None:
         self._path, self._dry, self._print = path, dry, say
-        self._study = Study.read(path)
-        self._read_ns = path.stat().st_mtime_ns
-        self._slots: dict[str, _Slot] = {}
+        self._saves = Saves([path])
+        self._boxes: dict[str, StudyBox] = {}
         self._cards = Cards(dry)
-        self._alarms: dict[str, Alarm] = {}
-        self._stopping = False
-        for entry in self._study.boxes:
-            with suppress(SongrigError, OSError):  # It comes up again when the box is started.
-                self._cards.reserve(entry.box, entry.load(path.parent))
-        if len({entry.box for entry in self._study.boxes}) < len(self._study.boxes):
-            raise SongrigError(f"{path} names a `box` twice")
+        self._trouble = ""  # what is wrong with the study file
+        self._stop_reason = ""
 
     def run(self) -> None:
-        with ExitStack() as stack:
-            for number in (signal.SIGINT, signal.SIGTERM):
-                stack.callback(signal.signal, number, signal.signal(number, self._stop))
-            stack.callback(self._cards.close)
-            stack.callback(self._end_all)
-            while not self._stopping:
-                self._follow_file()
-                self._cards.mind()
-                for slot in self._slots.values():
-                    self._mind(slot)
-                time.sleep(LOOK_S)
-
-    def _say(self, text: str) -> None:
-        self._print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}")
-
-    def _stop(self, number: int, frame: object) -> None:
-        self._stopping = True
-
-    def _follow_file(self) -> None:
         try:
-            if (changed_ns := self._path.stat().st_mtime_ns) != self._read_ns:
-                self._read_ns = changed_ns
-                self._study = Study.read(self._path)
-        except SongrigError as error:
-            self._say(f"{error}. The boxes go on as they were.")
-        except OSError:
-            pass  # An editor is in the middle of saving it.
-        wanted = {entry.box: entry for entry in self._study.boxes}
-        for name in self._slots.keys() | wanted.keys():
-            slot = self._slots[name] = self._slots.get(name) or _Slot(wanted[name])
-            entry = wanted.get(name) or slot.entry.model_copy(update={"enabled": False})
-            if entry != slot.entry and self._can_load(entry):
-                slot.entry, slot.due_s, slot.retry_s = entry, 0.0, FIRST_RETRY_S
-                if slot.process:
-                    verb = "Restarting" if entry.enabled else "Stopping"
-                    self._say(f"{verb} {name}, since {self._path.name} has changed.")
-                    _ask_to_stop(slot.process)
+            with on_stop_signals(self.stop), closing(self._cards):
+                self._follow(Study.read(self._path))
+                try:
+                    while not self._stop_reason:
+                        self._look()
+                        time.sleep(LOOK_S)
+                finally:
+                    self._end_all()
+        except Exception as error:
+            self._raise_every_alarm(described(error))
+            raise
+        if self._stop_reason == "SIGHUP":
+            self._raise_every_alarm(f"it {HUNG_UP}")
 
-    def _can_load(self, entry: Entry) -> bool:
-        """A running box is not stopped for files that would not start it again."""
+    def stop(self, reason: str) -> None:
+        """End every box, and then `run`. This is for signal handlers and other threads."""
+        self._stop_reason = reason
+        for box in list(self._boxes.values()):
+            if process := box.process:
+                process.stop(reason)
+
+    def _look(self) -> None:
+        if self._saves.settled():
+            self._read_again()
+        self._cards.mind()
+        # A new box may be taking over the wires of one that is still ending.
+        leaving = any(box.process and not box.entry.enabled for box in self._boxes.values())
+        for box in self._boxes.values():
+            if not self._stop_reason:
+                box.mind(self._trouble, may_join=not leaving)
+
+    def _read_again(self) -> None:
         try:
-            if entry.enabled:
-                entry.load(self._path.parent).require_runnable()
-        except (SongrigError, OSError) as error:
-            self._say(f"{in_words(error)}. {entry.box} goes on as it was.")
-            old = self._slots[entry.box].entry
-            boxes = [old if each is entry else each for each in self._study.boxes]
-            self._study = self._study.model_copy(update={"boxes": boxes})
-            return False
-        return True
+            study = Study.read(self._path)
+            running = {name for name, box in self._boxes.items() if box.process}
+            if running - {entry.box for entry in study.boxes}:
+                for entry in study.boxes:  # A mistyped `box` must not stop the one that was meant.
+                    if entry.enabled and entry.box not in running:
+                        known = self._boxes.get(entry.box)
+                        if not (known and known.entry.enabled):
+                            entry.load(self._path.parent)
+        except Exception as error:
+            self._trouble = f"{described(error).rstrip('.')}. The boxes go on as they were."
+            self._say(f"FAULT: {self._trouble}")
+            return
+        if self._trouble:
+            self._say(f"{self._path.name} is in order again.")
+        self._trouble = ""
+        self._follow(study)
 
-    def _mind(self, slot: _Slot) -> None:
-        now_s = time.monotonic()
-        if slot.process and not slot.process.is_alive():
-            status, slot.process = slot.process.exitcode, None
-            if now_s - slot.started_s > LAST_RETRY_S:
-                slot.retry_s = FIRST_RETRY_S
-            if status and slot.due_s is None:
-                self._failed(slot, "its run failed")
-        if alarm := self._alarms.get(slot.entry.box):
-            alarm.ring(
-                {"study": "the box is not running" * bool(slot.due_s and slot.entry.enabled)}
-            )
-        if (
-            slot.entry.enabled
-            and not slot.process
-            and slot.due_s is not None
-            and now_s >= slot.due_s
-        ):
-            try:
-                self._start(slot)
-            except (SongrigError, OSError) as error:
-                self._failed(slot, in_words(error))
-
-    def _start(self, slot: _Slot) -> None:
-        name, folder = slot.entry.box, self._path.parent
-        experiment = slot.entry.load(folder)
-        self._alarms.setdefault(name, Alarm(experiment.box.alarm, experiment.box.name, self._say))
-        out = folder / self._study.sessions / session_name(experiment)
-        arguments = (experiment, out, self._cards.tap(name, experiment), self._dry)
-        slot.process = multiprocessing.get_context("spawn").Process(target=_box, args=arguments)
-        slot.process.start()
-        slot.started_s, slot.due_s = time.monotonic(), None
-
-    def _failed(self, slot: _Slot, why: str) -> None:
-        self._say(f"FAULT: {slot.entry.box}: {why}. It is tried again in {slot.retry_s:g} s.")
-        slot.due_s = time.monotonic() + slot.retry_s
-        slot.retry_s = min(2 * slot.retry_s, LAST_RETRY_S)
+    def _follow(self, study: Study) -> None:
+        entries = {entry.box: entry for entry in study.boxes}
+        for name, entry in entries.items():
+            with suppress(Exception):  # It comes up again when the box is started.
+                self._cards.expect(name, Box.read(self._path.parent / name))
+            if name not in self._boxes:
+                self._boxes[name] = StudyBox(
+                    entry, study.sessions, self._path, self._cards, self._dry, self._say
+                )
+        for name, box in self._boxes.items():
+            removed = box.entry.model_copy(update={"enabled": False})
+            box.change(entries.get(name, removed), study.sessions)
 
     def _end_all(self) -> None:
-        running = [slot.process for slot in self._slots.values() if slot.process]
-        for process in running:
-            _ask_to_stop(process)
-        for process in running:
-            process.join()
+        for box in self._boxes.values():
+            box.stop(self._stop_reason or "the study failed")
+        running = [box.process for box in self._boxes.values() if box.process]
+        while running := [process for process in running if not process.has_ended()]:
+            time.sleep(LOOK_S / 4)
 
+    def _raise_every_alarm(self, why: str) -> None:
+        """Each different command once. A service starts a failed study again every few seconds,
+        so a file remembers when the last alarm was."""
+        files = [*box_files_in(self._path), *(self._path.parent / name for name in self._boxes)]
+        alarms = {tuple(command): file for file in files if (command := alarm_in(file))}
+        key = hashlib.sha256(ascii((self._path.resolve(), why)).encode()).hexdigest()[:16]
+        stamp = platformdirs.user_state_path("songrig") / f".study_alarm_{key}"
+        with suppress(OSError):
+            if not alarms or (stamp.exists() and 0 <= time.time() - stamp.stat().st_mtime < REST_S):
+                return
+            stamp.parent.mkdir(parents=True, exist_ok=True)
+            stamp.touch()
+        for command, file in alarms.items():
+            Alarm(command, name_in(file), self._say).run(f"study: no box is running: {why}")
 
-def _ask_to_stop(process: BaseProcess) -> None:
-    """On Windows this is a kill, after which the firmware darkens and the keeper seals."""
-    process.terminate()
-
-
-def _box(experiment: Experiment, out: Path, tap: Tap, dry: bool) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Until it listens; the supervisor will tell it.
-    os.environ["TERM"] = "dumb"  # Several status lines cannot share one line of the screen.
-    try:
-        run(experiment, out, tap=tap, dry=dry, say=lambda text: print(text, flush=True))
-    except (SongrigError, OSError) as error:
-        sys.exit(f"{experiment.box.name}: {in_words(error)}")
+    def _say(self, text: str) -> None:
+        with suppress(OSError):  # The terminal may be gone; the study is not.
+            self._print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}")

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from rig.control.experiment import Experiment
-from rig.control.study import Study
+from rig.control.study_file import Study
 from rig.doctor import disk, sound, wires
 from rig.doctor.finding import Finding
 from rig.errors import SongrigError

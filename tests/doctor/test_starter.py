@@ -1,7 +1,7 @@
 import pytest
 
 from rig.control.cards import Cards
-from rig.control.study import Study
+from rig.control.study_file import Study
 from rig.doctor.starter import start_study
 from rig.errors import SongrigError
 from tests.support import PROTOCOLS, write
