@@ -140,10 +140,18 @@ def _open(
             "name": source["name"],
             "names": [name_after_replugging(device, names[0]) for device in (source, sink)],
             "rate": rate,
+            "channels": [source["max_input_channels"], _output_channels(names[1])],
             "latency_ms": latency_s * 1000,
             "library": sd.get_portaudio_version()[1],
         }
     raise SongrigError(failure)
+
+
+def _output_channels(name: str | None) -> int:
+    try:
+        return int(find_device(name, "output", 0)[0]["max_output_channels"])
+    except SongrigError:
+        return 0
 
 
 class _Callback:

@@ -1,4 +1,5 @@
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from rig.cli.screen import say
 from rig.errors import SongrigError
@@ -10,7 +11,7 @@ def monitor(*folders: Path, port: int = 8642, host: str = "127.0.0.1") -> None:
     Args:
         folders: Sessions, or folders of them. Left out, sessions.
         port: 0 takes any that is free.
-        host: The address to listen on. Whoever can reach it can arm and disarm.
+        host: The address to listen on. On a network, the link that is printed holds a token.
     """
     from rig.monitor import server
 
@@ -18,7 +19,9 @@ def monitor(*folders: Path, port: int = 8642, host: str = "127.0.0.1") -> None:
         if not folder.is_dir():
             raise SongrigError(f"{folder} is not a folder; give sessions, or folders of them")
     listener, address = server.listen(host, port)
-    if not listener.getsockname()[0].startswith(("127.", "::1")):
-        say("There is no password: whoever can reach this address can arm and disarm.")
     say(f"The monitor is at {address} until Ctrl-C.")
-    server.serve(folders or [Path("sessions")], listener, host)
+    if urlsplit(address).path != "/":
+        say("That link ends in a secret token. Whoever has it can watch, arm and disarm.")
+    if listener.getsockname()[0] in ("0.0.0.0", "::"):
+        say("In the link, put this computer's IP address in place of the one shown.")
+    server.serve(folders or [Path("sessions")], listener, address)

@@ -75,6 +75,8 @@ class BoxProcess:
     def stop(self, reason: str) -> None:
         if not self.was_told_to_stop:
             self._shared.stop_reason = _encoded(reason)
+            if not self.listened:
+                self._process.terminate()
 
     def kill(self, why: str) -> None:
         """The firmware then darkens the box, and the session's writer seals it."""

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,11 +48,17 @@ class _Wiring:
     channel: int
     speakers: frozenset[int]
 
+    def fits(self, card: Card) -> bool:
+        inputs, outputs = card.identity["channels"]
+        return bool(self.channel < inputs and all(each < outputs for each in self.speakers))
+
 
 @dataclass
 class _Open:
     card: Card
+    block: int
     lines: dict[_Wiring, Line]
+    refused: dict[_Wiring, str] = field(default_factory=dict)
     written: int = 0
     moved_s: float = field(default_factory=time.monotonic)
 
@@ -72,6 +79,14 @@ class Cards:
     def check(self, name: str, box: Box) -> None:
         """Refuse a box that does not fit beside those that are running."""
         mine = self._wiring(box)
+        if (shared := self._open.get(mine.device)) and not mine.fits(shared.card):
+            inputs, outputs = shared.card.identity["channels"]
+            raise SongrigError(
+                f"{name} names a `channel` that its card lacks: the card has {inputs} in and "
+                f"{outputs} out, counted from 0"
+            )
+        if shared and mine in shared.refused:  # Each new try would be a gap for the others.
+            raise SongrigError(f"{name}: {shared.refused[mine]}")
         for other, theirs in self._users.items():
             if other == name or theirs.device != mine.device:
                 continue
@@ -89,7 +104,7 @@ class Cards:
         if wiring.device not in self._open:
             self._open[wiring.device] = self._first_open(wiring, experiment)
         elif wiring not in self._open[wiring.device].lines:
-            self._widen(self._open[wiring.device], wiring)
+            _widen(self._open[wiring.device], wiring.device, {wiring})
         self._users[name], shared = wiring, self._open[wiring.device]
         return Tap(shared.lines[wiring], shared.card.identity)
 
@@ -120,33 +135,40 @@ class Cards:
 
     def _first_open(self, wiring: _Wiring, experiment: Experiment) -> _Open:
         sharers = {each for each in self._expected.values() if each.device == wiring.device}
-        while True:
-            lines = {each: _line(each) for each in sharers}
-            try:
-                card = open_card(experiment, list(lines.values()))
-            except SongrigError:
-                # Another box may name a channel that the card lacks. That must not stop this one.
-                if not (others := sharers - {wiring}):
-                    raise
-                sharers.remove(max(others, key=lambda each: max({each.channel, *each.speakers})))
-            else:
-                card.start()
-                return _Open(card, lines)
-
-    def _widen(self, shared: _Open, wiring: _Wiring) -> None:
-        """A stream's channels are fixed, so it is opened anew. The other boxes log a short gap."""
-        lines = shared.lines | {wiring: _line(wiring)}
-        rates = [shared.card.identity["rate"]]
-        shared.card.close()
         try:
-            shared.card = Card(wiring.device or None, rates, wiring.block, list(lines.values()))
-            shared.lines = lines
-            shared.card.start()
+            return _opened(experiment, sharers)
         except SongrigError:
-            shared.card.revive()
-            raise
-        finally:
-            shared.moved_s = time.monotonic()
+            if sharers == {wiring}:
+                raise
+        # Another box may name a channel that the card lacks, which must not stop this one.
+        shared = _opened(experiment, {wiring})
+        if others := {each for each in sharers - {wiring} if each.fits(shared.card)}:
+            with suppress(SongrigError):
+                _widen(shared, wiring.device, others)
+        return shared
+
+
+def _opened(experiment: Experiment, wirings: set[_Wiring]) -> _Open:
+    lines = {each: _line(each) for each in wirings}
+    card = open_card(experiment, list(lines.values()))
+    card.start()
+    return _Open(card, experiment.box.audio.block, lines)
+
+
+def _widen(shared: _Open, device: str, more: set[_Wiring]) -> None:
+    """A stream's channels are fixed, so it is opened anew. The other boxes log a short gap."""
+    lines = shared.lines | {each: _line(each) for each in more}
+    rates = [shared.card.identity["rate"]]
+    shared.card.close()
+    try:
+        shared.card = Card(device or None, rates, shared.block, list(lines.values()))
+    except SongrigError as error:  # `mind` opens it again as it was.
+        shared.refused |= dict.fromkeys(more, str(error))
+        raise
+    finally:
+        shared.moved_s = time.monotonic()
+    shared.lines = lines
+    shared.card.start()
 
 
 def _line(wiring: _Wiring) -> Line:

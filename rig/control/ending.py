@@ -11,14 +11,15 @@ from rig.control.saves import Watcher
 from rig.errors import SongrigError
 from rig.session.events import Fault
 
-HUNG_UP = "stopped, because its terminal was closed"
-
 
 @contextmanager
 def ended_safely(loop: Loop, watcher: Watcher | None = None) -> Iterator[None]:
+    signals: list[str] = []
+
     def stop(name: str) -> None:
-        if loop.stop_reason and name == "SIGINT":
+        if signals and name == "SIGINT":
             raise KeyboardInterrupt  # A second Ctrl-C is for a loop that is stuck.
+        signals.append(name)
         loop.stop_reason = name
 
     reason, orderly = "error", False
@@ -28,7 +29,7 @@ def ended_safely(loop: Loop, watcher: Watcher | None = None) -> Iterator[None]:
                 yield
             reason, orderly = loop.stop_reason or "the input ended", True
             if reason == "SIGHUP":  # A lost SSH connection is nobody's wish.
-                loop.log.add([Fault(loop.ear.count, "loop", HUNG_UP)])
+                loop.log.add([Fault(loop.ear.count, "loop", "stopped, as its terminal was closed")])
         except (Exception, SystemExit) as error:
             loop.dispatcher.hold("the loop failed")
             cause = str(error) if isinstance(error, SongrigError) else repr(error)

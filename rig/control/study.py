@@ -11,7 +11,7 @@ import platformdirs
 
 from rig.control.box_process import described
 from rig.control.cards import Cards
-from rig.control.ending import HUNG_UP, on_stop_signals
+from rig.control.ending import on_stop_signals
 from rig.control.saves import Saves
 from rig.control.study_box import StudyBox
 from rig.control.study_file import Study, alarm_in, box_files_in, name_in
@@ -45,8 +45,6 @@ class Supervisor:
         except Exception as error:
             self._raise_every_alarm(described(error))
             raise
-        if self._stop_reason == "SIGHUP":
-            self._raise_every_alarm(f"it {HUNG_UP}")
 
     def stop(self, reason: str) -> None:
         """End every box, and then `run`. This is for signal handlers and other threads."""
@@ -68,13 +66,7 @@ class Supervisor:
     def _read_again(self) -> None:
         try:
             study = Study.read(self._path)
-            running = {name for name, box in self._boxes.items() if box.process}
-            if running - {entry.box for entry in study.boxes}:
-                for entry in study.boxes:  # A mistyped `box` must not stop the one that was meant.
-                    if entry.enabled and entry.box not in running:
-                        known = self._boxes.get(entry.box)
-                        if not (known and known.entry.enabled):
-                            entry.load(self._path.parent)
+            self._refuse_a_bad_swap(study)
         except Exception as error:
             self._trouble = f"{described(error).rstrip('.')}. The boxes go on as they were."
             self._say(f"FAULT: {self._trouble}")
@@ -83,6 +75,14 @@ class Supervisor:
             self._say(f"{self._path.name} is in order again.")
         self._trouble = ""
         self._follow(study)
+
+    def _refuse_a_bad_swap(self, study: Study) -> None:
+        """A mistyped `box` reads as one box removed and one added. It must not stop the first."""
+        before = {name for name, box in self._boxes.items() if box.entry.enabled}
+        if before - {entry.box for entry in study.boxes}:
+            for entry in study.boxes:
+                if entry.enabled and entry.box not in before:
+                    entry.load(self._path.parent)
 
     def _follow(self, study: Study) -> None:
         entries = {entry.box: entry for entry in study.boxes}

@@ -60,7 +60,10 @@ class StudyBox:
             self._review()
         if self._trial and self._trial[0].has_ended():
             (trial, version), self._trial = self._trial, None
-            self._refuse(trial.failure) if trial.failure else self._restart(version)
+            if trial.failure:
+                self._refuse(trial.failure)
+            else:
+                self._restart(version)
         if self.process:
             self._mind_process(self.process)
         is_due = self.entry.enabled and time.monotonic() >= self._due_s
@@ -146,7 +149,7 @@ class StudyBox:
                 self._retry_s = FIRST_RETRY_S
             if not process.was_told_to_stop:
                 self._failed(process.failure or "its run ended unasked", process.listened)
-            elif process.failure:
+            elif process.listened and process.failure:
                 self.say(f"FAULT: {self.entry.box}, on being stopped: {process.failure}")
         elif process.was_told_to_stop:
             pass

@@ -1,6 +1,11 @@
-"""Keeping other web sites out. Any page in the user's browser can send to a local port."""
+"""Keeping strangers out: other web sites in the user's browser, and others on the network.
+
+On a network, every path begins with a secret token. A cookie would not do, since a browser sends
+a host's cookies to all of its ports.
+"""
 
 import ipaddress
+import secrets
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
@@ -14,21 +19,25 @@ HEADERS = {
     "X-Frame-Options": "DENY",
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 
 
 async def guard(
-    host: str, request: Request, answer: Callable[[Request], Awaitable[Response]]
+    host: str, token: str, request: Request, answer: Callable[[Request], Awaitable[Response]]
 ) -> Response:
-    """`host` is the name that the server was told to listen on."""
-    objection = _objection(host, request)
+    """`host` is the name that the server was told to listen on. `token` may be empty."""
+    objection = _objection(host, token, request)
     response = PlainTextResponse(objection, 403) if objection else await answer(request)
     response.headers.update(HEADERS)
     return response
 
 
-def _objection(host: str, request: Request) -> str | None:
+def _objection(host: str, token: str, request: Request) -> str | None:
+    given = request.scope["path"].removeprefix("/").partition("/")[0]
+    if token and not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+        return "This monitor needs its token. Use the whole address that it printed at its start."
     headers = request.headers
     asked = headers.get("host", "")
     if not _is_ours(asked, host):

@@ -14,6 +14,7 @@ from rig.monitor import sonogram
 from rig.monitor.aviary import Aviary, Resident
 from rig.monitor.day import Day
 from rig.session.events import Table, select
+from rig.session.header import KIND_NOTICES
 from rig.session.summary import hit_rate
 
 News = dict[str, Any]
@@ -71,6 +72,8 @@ def _row(resident: Resident) -> tuple[News, Day | None]:
         "session": session.folder.name,
         "live": header.live,
         "dry": header.dry,
+        "kind": header.kind,
+        "notice": KIND_NOTICES[header.kind],
     }
     try:
         now_s = resident.now_s()

@@ -1,8 +1,10 @@
 """The monitor's web server. It only reads sessions, and leaves letters in their inboxes."""
 
 import asyncio
+import ipaddress
 import json
 import multiprocessing
+import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 import uvicorn
 from pydantic import BaseModel, Field, ValidationError
@@ -19,7 +22,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from rig.errors import SongrigError
 from rig.monitor.guard import guard
@@ -44,7 +47,9 @@ class Order(BaseModel):
     text: str = Field("", max_length=MAX_NOTE_LETTERS)
 
 
-def application(folders: Sequence[Path], host: str) -> Starlette:
+def application(folders: Sequence[Path], address: str) -> Starlette:
+    url = urlsplit(address)
+    token = url.path.strip("/")
     desk, reader = Desk(folders), ThreadPoolExecutor(1)
     desk.overview()  # The first look is the long one.
 
@@ -69,22 +74,24 @@ def application(folders: Sequence[Path], host: str) -> Starlette:
         return PlainTextResponse("The rig has not answered. It will obey if it wakes.", 504)
 
     files = [Route(f"/{f.name}", partial(_file, f)) for f in STATIC.iterdir() if f.suffix in TYPES]
+    routes = [
+        Route("/", partial(_file, STATIC / "overview.html")),
+        Route("/api/birds", overview),
+        Route("/api/birds/{key}", bird),
+        Route("/api/birds/{key}/song/{after:int}", song),
+        Route("/api/birds/{key}/tell", tell, methods=["POST"]),
+        *files,
+    ]
+    guarded = partial(guard, url.hostname or "", token)
     return Starlette(
-        routes=[
-            Route("/", partial(_file, STATIC / "overview.html")),
-            Route("/api/birds", overview),
-            Route("/api/birds/{key}", bird),
-            Route("/api/birds/{key}/song/{after:int}", song),
-            Route("/api/birds/{key}/tell", tell, methods=["POST"]),
-            *files,
-        ],
-        middleware=[Middleware(BaseHTTPMiddleware, dispatch=partial(guard, host))],
+        routes=[Mount(url.path, routes=routes)],
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=guarded)],
         exception_handlers={SongrigError: _refusal, OSError: _refusal},
     )
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
-    """The socket, and its address for a browser."""
+    """The socket, and its address for a browser. Off the loopback, that ends in a new token."""
     family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
         listener = socket.create_server((host, port), family=family)
@@ -92,13 +99,15 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
         raise SongrigError(
             f"cannot listen on {name}:{port}; choose another --port or --host. {error}"
         ) from None
-    return listener, f"http://{name}:{listener.getsockname()[1]}/"
+    bound, port = listener.getsockname()[:2]
+    token = "" if ipaddress.ip_address(bound).is_loopback else f"{secrets.token_hex(16)}/"
+    return listener, f"http://{name or bound}:{port}/{token}"
 
 
-def serve(folders: Sequence[Path], listener: socket.socket, host: str = LOOPBACK) -> None:
+def serve(folders: Sequence[Path], listener: socket.socket, address: str) -> None:
     """Until Ctrl-C, or the end of the process that started this one by `served`."""
     with suppress(KeyboardInterrupt):
-        app = application(folders, host)
+        app = application(folders, address)
         config = uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
         server = uvicorn.Server(config)
         if parent := multiprocessing.parent_process():
@@ -116,7 +125,7 @@ def served(folders: Sequence[Path]) -> Iterator[str]:
     """A monitor in a process of its own, on any free port of this computer. Yields its address."""
     listener, address = listen(LOOPBACK, 0)
     process = multiprocessing.get_context("spawn").Process(
-        target=serve, args=(folders, listener), name="monitor"
+        target=serve, args=(folders, listener, address), name="monitor"
     )
     with listener:
         process.start()

@@ -11,7 +11,11 @@ follow(api, 1000, (bird) => {
   fill($("name"), [make("span", {}, bird.name), badge(bird)]);
   $("about").textContent = [bird.protocol, source(bird), moment(bird)].filter(Boolean).join(" · ");
   $("arm").hidden = !(bird.disarmed && bird.state === "running");
-  fill($("alarms"), [downfall(bird), ...bird.alarms].filter(Boolean).map((text) => banner(text)));
+  const notices = [bird.disarmed && "Disarmed: he is recorded, and gets no stimuli.", bird.notice];
+  fill($("alarms"), [
+    ...[downfall(bird), ...bird.alarms].filter(Boolean).map((text) => banner(text)),
+    ...notices.filter(Boolean).map((text) => banner(text, "mild")),
+  ]);
   fill($("tiles"), Object.entries(tallies(bird)).map(
     ([title, figure]) => make("div", {}, make("small", {}, title), figure)));
   fill($("happenings"), bird.happenings.reverse().map(({ when_s, kind, text }) =>

@@ -65,14 +65,18 @@ export const moment = (bird) => bird.today ? `${bird.today.date ?? "undated"} ${
 
 export const banner = (text, tone = "") => make("p", { className: `banner ${tone}` }, text);
 
+const KINDS = { dry: "dry run", rehearsal: "rehearsal", simulation: "simulation" };
+
 export function badge(bird) {
   let state = bird.state;
   if (state === "running") state = bird.disarmed ? "disarmed" : isTroubled(bird) ? "fault" : state;
+  // Only a run whose stimuli reach a real bird earns the green badge.
+  if (state === "running" && KINDS[bird.kind]) return make("span", { className: "state unreal" }, KINDS[bird.kind].toUpperCase());
   return make("span", { className: `state ${state}` }, state.toUpperCase());
 }
 
 export const source = (bird) =>
-  [bird.box, !bird.live && "files", bird.dry && "dry run"].filter(Boolean).join(" · ");
+  [bird.box, KINDS[bird.kind], !bird.live && !bird.dry && "real outputs"].filter(Boolean).join(" · ");
 
 const number = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: digits });
 const figure = (value, note) => [make("b", {}, value), make("small", {}, note)];
