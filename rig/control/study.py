@@ -17,6 +17,7 @@ from rig.control.study_box import StudyBox
 from rig.control.study_file import Study, alarm_in, box_files_in, name_in
 from rig.outputs.box import Box
 from rig.session.alarm import REST_S, Alarm
+from rig.session.down import forget_down
 
 LOOK_S = 0.2
 
@@ -31,6 +32,7 @@ class Supervisor:
         self._cards = Cards(dry)
         self._trouble = ""  # what is wrong with the study file
         self._stop_reason = ""
+        self._sessions: Path | None = None
 
     def run(self) -> None:
         try:
@@ -70,6 +72,8 @@ class Supervisor:
         except Exception as error:
             self._trouble = f"{described(error).rstrip('.')}. The boxes go on as they were."
             self._say(f"FAULT: {self._trouble}")
+            if not any(box.process for box in self._boxes.values()):  # or they raise the alarm
+                self._raise_every_alarm(described(error))
             return
         if self._trouble:
             self._say(f"{self._path.name} is in order again.")
@@ -85,6 +89,9 @@ class Supervisor:
                     entry.load(self._path.parent)
 
     def _follow(self, study: Study) -> None:
+        if (sessions := self._path.parent / study.sessions) != self._sessions:
+            self._sessions = sessions
+            forget_down(sessions)  # left by a study that was killed
         entries = {entry.box: entry for entry in study.boxes}
         for name, entry in entries.items():
             with suppress(Exception):  # It comes up again when the box is started.
@@ -103,6 +110,8 @@ class Supervisor:
         running = [box.process for box in self._boxes.values() if box.process]
         while running := [process for process in running if not process.has_ended()]:
             time.sleep(LOOK_S / 4)
+        if self._sessions:
+            forget_down(self._sessions)
 
     def _raise_every_alarm(self, why: str) -> None:
         """Each different command once. A service starts a failed study again every few seconds,

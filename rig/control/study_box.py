@@ -15,6 +15,7 @@ from rig.control.saves import Digests, Saves, changed, digests
 from rig.control.study_file import Entry, alarm_in, box_files_in, name_in
 from rig.control.timetable import timetables
 from rig.session.alarm import Alarm
+from rig.session.down import note_down
 
 FIRST_RETRY_S, LAST_RETRY_S = 5, 300
 
@@ -46,6 +47,7 @@ class StudyBox:
         self._saves = Saves([])
         self._refusal = ""  # why the box is not running under the files as they are now
         self._down = ""  # why it is not running at all
+        self._noted = ""  # what the monitor has been told of that
         self._alarm = Alarm([], "", self.say)
         self._due_s, self._retry_s = 0.0, FIRST_RETRY_S
 
@@ -72,6 +74,9 @@ class StudyBox:
         if self.process:
             self.process.report(self._refusal or study_trouble)
         self._alarm.ring({"study": self._down})
+        if self._down != self._noted:
+            self._noted = self._down
+            note_down(self.study_file.parent / self.sessions, self.entry.box, self._down)
 
     def stop(self, reason: str) -> None:
         self._drop_trial()

@@ -13,6 +13,7 @@ from rig.errors import SongrigError
 from rig.monitor import sonogram
 from rig.monitor.aviary import Aviary, Resident
 from rig.monitor.day import Day
+from rig.session.down import boxes_down
 from rig.session.events import Table, select
 from rig.session.header import KIND_NOTICES
 from rig.session.summary import hit_rate
@@ -34,7 +35,8 @@ class Desk:
         self._look()
         birds = [_row(resident)[0] for resident in self._residents.values()]
         unreadable = list(self._aviary.unreadable.values())
-        return {"folders": self._folders, "birds": birds, "unreadable": unreadable}
+        down = [note for folder in self._folders for note in boxes_down(Path(folder))]
+        return {"folders": self._folders, "birds": birds, "unreadable": unreadable, "down": down}
 
     def bird(self, key: str) -> News:
         self._look()

@@ -17,11 +17,11 @@ JSON = {"Content-Type": "application/json"}
 class Site:
     def __init__(self, address, scribe):
         self.url, self.scribe = urlsplit(address), scribe
-        [bird] = json.loads(self.ask("/api/birds").text)["birds"]
-        self.tell = f"/api/birds/{bird['key']}/tell"
+        [bird] = json.loads(self.ask(f"{self.url.path}api/birds").text)["birds"]
+        self.tell = f"{self.url.path}api/birds/{bird['key']}/tell"
 
     def ask(self, path, headers=None, body=None):
-        connection = HTTPConnection(self.url.hostname, self.url.port, timeout=60)
+        connection = HTTPConnection("127.0.0.1", self.url.port, timeout=60)
         connection.request("POST" if body else "GET", path, body, headers or {})
         response = connection.getresponse()
         response.text = response.read().decode()
@@ -90,3 +90,25 @@ def test_no_path_is_taken_from_a_request(site):
 def test_a_port_in_use_is_one_clear_message(site):
     with pytest.raises(SongrigError, match="another --port"):
         listen(site.url.hostname, site.url.port)
+
+
+def test_on_a_network_nothing_is_read_or_armed_without_the_token(tmp_path):
+    scribe = Scribe(tmp_path / "s", "2024-03-16T12:00:00")
+    with serving("monitor", tmp_path, "--host", "0.0.0.0", "--port", 0) as (_, address):
+        site = Site(address, scribe)
+        token = site.url.path.strip("/")
+        assert len(token) == 32
+        for wrong in ("", "/", f"/{token[:-1]}", f"/{token}0", "/%C3%BC", f"/x/{token}"):
+            for path in ("/", "/page.js", "/api/birds"):
+                refusal = site.ask(wrong + path)
+                assert refusal.status == 403 and token not in refusal.text
+            arm = site.tell.replace(f"/{token}", wrong)
+            assert site.ask(arm, JSON, '{"kind": "arm"}').status == 403
+        assert not site.letters()
+        page = site.ask(site.url.path)
+        assert (page.status, page.headers["Referrer-Policy"]) == (200, "same-origin")
+        assert "Set-Cookie" not in page.headers
+        assert "an order is" in site.ask(site.tell, JSON, "{}").text
+    listener, other = listen("0.0.0.0", 0)
+    listener.close()
+    assert token not in other

@@ -14,12 +14,12 @@ function row(bird) {
   return make("tr", { className: isTroubled(bird) ? "bad" : "" }, cells.map((cell) => make("td", {}, cell)));
 }
 
-follow("api/birds", 2000, ({ folders, birds, unreadable }) => {
-  const troubled = birds.filter(isTroubled).length + unreadable.length;
+follow("api/birds", 2000, ({ folders, birds, unreadable, down }) => {
+  const troubled = birds.filter(isTroubled).length + unreadable.length + down.length;
   document.title = troubled ? `${troubled} IN TROUBLE · songrig` : "songrig";
   $("folders").textContent = folders.join(", ");
   $("empty").hidden = birds.length > 0;
-  const down = birds.filter(downfall).map((bird) => `${bird.name}: ${downfall(bird)}`);
-  fill($("alarms"), [...down, ...unreadable].map((text) => banner(text)));
+  const fallen = birds.filter(downfall).map((bird) => `${bird.name}: ${downfall(bird)}`);
+  fill($("alarms"), [...fallen, ...down, ...unreadable].map((text) => banner(text)));
   fill($("birds"), birds.map(row));
 });
