@@ -11,7 +11,7 @@ from rig.doctor.examine import examine
 from rig.errors import SongrigError
 from rig.outputs.ledger import Ledger
 from tests.live.bench import Peer, box_text, needs_parts
-from tests.support import songrig, write
+from tests.support import songrig, toml, write
 from tools.room import Room
 from tools.simbox import SimBox
 
@@ -43,11 +43,13 @@ def test_a_sound_box_passes_with_the_card_that_devices_names_and_nothing_lights(
     with Room(32_000, period=256, echo=1) as room, SimBox() as chip:
         plug_in(room)
         assert f'device = "{room.device}"  # JACK' in songrig("devices")
-        box = write(tmp_path / "box.toml", box_text(chip.port, peer.address, alarm=alarm))
+        all_well = toml(all_well=[sys.executable, "-S", "-c", ""])
+        text = all_well + box_text(chip.port, peer.address, alarm=alarm)
+        box = write(tmp_path / "box.toml", text)
         doctor(box, days=0.01)
     screen = capfd.readouterr().out
     checks = ["level", "hum", "clipping", "round trip", "firmware", "interlock", "receiver", "disk"]
-    assert {verdicts(screen)[check] for check in checks} == {"ok"}
+    assert {verdicts(screen)[check] for check in [*checks, "all_well"]} == {"ok"}
     assert float(re.search(r"([\d.]+) ms from", screen)[1]) == 8  # one period of 256 samples
     assert "pulses up to 5000 ms" in screen
     assert "mailed songrig" in screen
@@ -62,13 +64,13 @@ def test_every_fault_is_reported_in_one_go(tmp_path, peer, plug_in, capfd, monke
     with Room(32_000, period=256) as room, SimBox() as chip:
         chip.open_interlock()
         text = box_text(chip.port, peer.address, alarm=[str(tmp_path / "no-mailer")])
-        box = write(tmp_path / "box.toml", text)
+        box = write(tmp_path / "box.toml", toml(all_well=["no-pinger"]) + text)
         plug_in(room)
         with pytest.raises(SongrigError, match="is not ready"):
             doctor(box, days=1e6)
     screen = capfd.readouterr().out
     failed = {check for check, verdict in verdicts(screen).items() if verdict == "FAIL"}
-    assert failed == {"round trip", "interlock", "receiver", "alarm", "disk"}
+    assert failed == {"round trip", "interlock", "receiver", "alarm", "all_well", "disk"}
     assert "join D2 to GND" in screen
 
 
