@@ -117,7 +117,7 @@ class Supervisor:
         """Each different command once. A service starts a failed study again every few seconds,
         so a file remembers when the last alarm was."""
         files = [*box_files_in(self._path), *(self._path.parent / name for name in self._boxes)]
-        alarms = {tuple(command): file for file in files if (command := alarm_in(file))}
+        alarms = {tuple(words): file for file in files if (words := alarm_in(file))}
         key = hashlib.sha256(ascii((self._path.resolve(), why)).encode()).hexdigest()[:16]
         stamp = platformdirs.user_state_path("songrig") / f".study_alarm_{key}"
         with suppress(OSError):
