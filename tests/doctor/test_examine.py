@@ -76,7 +76,8 @@ def test_every_fault_is_reported_in_one_go(tmp_path, peer, plug_in, capfd, monke
 
 def test_a_running_box_is_left_alone_and_the_disk_is_shared_with_its_study(tmp_path):
     box = write(tmp_path / "box.toml", box_text(str(tmp_path / "port"), name="busy"))
-    write(tmp_path / "study.toml", '[[box]]\nbox = "box.toml"\nprotocol = "p"\n' * 8)
+    entries = (f'[[box]]\nbox = "box{n}.toml"\nprotocol = "p"\n' for n in range(8))
+    write(tmp_path / "study.toml", "".join(entries))
     with Ledger.claim("busy"):
         refusal, disk = examine(box, 1, None, print)
     assert (refusal.check, refusal.verdict) == ("box", "FAIL")
