@@ -8,8 +8,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from rig.control.cards import Tap
 from rig.control.experiment import Experiment
@@ -81,6 +83,10 @@ class BoxProcess:
     def kill(self, why: str) -> None:
         """The firmware then darkens the box, and the session's writer seals it."""
         self._killed_for = why
+        with suppress(psutil.Error):  # Whatever suspended the loop may have suspended the writer.
+            for child in psutil.Process(self._process.pid).children():
+                with suppress(psutil.Error):
+                    child.resume()
         self._process.kill()
 
     def has_ended(self) -> bool:
