@@ -12,7 +12,9 @@ from pydantic import Field, model_validator
 from rig.control.experiment import Experiment
 from rig.control.saves import files_of
 from rig.session.alarm import box_key
-from rig.settings import MAX_BYTES, OneOrMore, Settings
+from rig.settings import OneOrMore, Settings
+
+SEARCHED_BYTES = 100_000
 
 
 class Entry(Settings):
@@ -70,7 +72,7 @@ def _text(path: Path) -> str:
     with suppress(OSError, ValueError):
         if path.is_file():
             with path.open("rb") as file:
-                data = file.read(MAX_BYTES)
+                data = file.read(SEARCHED_BYTES)
             is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as Notepad may save it
             return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
     return ""

@@ -99,7 +99,7 @@ def _fit_for_a_folder(name: str) -> str:
 
 class Box(Settings):
     name: Annotated[str, AfterValidator(_fit_for_a_folder)]
-    """Different for each box on the computer: the day's light is counted under this name."""
+    """Different for each box on the computer."""
     alarm: list[str] = []
     """A command and its arguments, run for each fault with the message on its input."""
     all_well: list[str] = []
