@@ -124,7 +124,10 @@ def _table(text: str, origin: Path | str) -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SongrigError(f"{origin} is not valid TOML: {_brief(str(error), 400)}") from None
+        # The line is shown with escapes, for a curly quote or a no-break space is hard to see.
+        number = re.search(r"at line (\d+), column \d+\)$", str(error))
+        line = ": " + _brief(ascii(text.split("\n")[int(number[1]) - 1])) if number else ""
+        raise SongrigError(f"{origin} is not valid TOML: {_brief(str(error), 400)}{line}") from None
     except RecursionError:
         raise SongrigError(f"{origin}: {TOO_DEEP}") from None
     except ValueError:  # from int(), which tomllib lets through

@@ -88,3 +88,8 @@ def test_the_largest_calendar_is_gone_through_once(tmp_path, monkeypatch):
         assert calendar.holds(rule.phases, dawn + timedelta(seconds=n / 2))
     assert len(looks) == 1000
     assert not calendar.holds(names, dawn + timedelta(hours=1))
+
+
+def test_a_line_that_is_not_toml_is_shown_with_its_hidden_characters():
+    with pytest.raises(SongrigError, match=r"line 2, .*'hatch =\\xa02024-01-01'"):
+        Bird.parse('name = "b"\nhatch =\xa02024-01-01\n', "bird.toml")
