@@ -35,7 +35,7 @@ def run(
         fast: Play --input as fast as it can be heard.
         dry: Make every output virtual, under the box's limits.
         real: Let --input drive the box's real lights. Without it, they are virtual.
-        fresh: Take over no percentiles or draws from the session before.
+        fresh: Take over no percentiles, draws or told model from the session before.
         seed: For the random draws. Left out, one is chosen and logged.
         out: The new session's folder. Left out, one under sessions/.
     """

@@ -15,14 +15,14 @@ def tell(
     arm: bool = False,
     model: Path | None = None,
 ) -> None:
-    """Tell a running rig one thing. It is logged in his session.
+    """Tell a running rig one thing, which it logs; or disarm or arm a box.
 
     Args:
-        session: The running session's folder.
+        session: The running session's folder. To disarm or arm, also an ended one or the box file.
         note: Text to keep with the session.
-        disarm: End all stimuli and give no more. Recording goes on.
+        disarm: End all stimuli, and give none in any run until --arm. Recording goes on.
         arm: Give stimuli again.
-        model: A bundle to take up at the next pause between bouts.
+        model: A bundle to take up at the next pause between bouts. A restart keeps it.
     """
     from rig.session import inbox
 
@@ -39,6 +39,14 @@ def tell(
         done = inbox.tell(session, "model", change, BOUT_S)
     else:
         done = inbox.tell(session, "disarm" if disarm else "arm" if arm else "note", note or "")
-    if not done:
-        raise SongrigError(f"the rig of {session} has not answered yet. Look at its screen.")
-    say("Done, and logged.")
+    silence = f"the rig of {session} has not answered yet. Look at its screen."
+    if not (done or disarm):
+        raise SongrigError(silence)
+    if disarm:
+        say("The box is disarmed, and stays so until `songrig tell --arm`.")
+    if not done:  # A rig that is frozen or cannot write is dark, and obeys before it resumes.
+        say(f"But {silence}")
+    elif inbox.is_running(session):
+        say("Done, and logged.")
+    elif arm:
+        say("The box is armed.")

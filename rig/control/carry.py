@@ -2,19 +2,16 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from datetime import datetime, timedelta
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from rig.control.earlier import local_time
 from rig.control.experiment import Experiment
 from rig.control.operator import model_change
 from rig.control.rescore import rescored_windows
-from rig.errors import SongrigError
 from rig.outputs.dose import DAY_S, Dose
 from rig.outputs.stimulus import GIVEN
 from rig.protocol.decision import Decision
@@ -24,13 +21,10 @@ from rig.protocol.scores import Scorer
 from rig.protocol.yoke import Yoke
 from rig.session import tables
 from rig.session.events import rows_of, select
-from rig.session.header import HEADER, Header
+from rig.session.header import Header
 from rig.session.reader import Session
-from rig.session.writer import recover
 from rig.work.bar import Advance, bar
 
-STALE = timedelta(days=7)
-IDENTITY = ("box_name", "protocol_name", "bird", "hatch", "live", "dry")
 SCORING = (
     "on",
     "at_ms",
@@ -69,44 +63,6 @@ class Carry:
         return replace(header, **asdict(self))
 
 
-def neighbours(out: Path, last_of_box: Path | None) -> dict[Path, Header]:
-    """The sessions that a new one may follow: those beside it, and its box's last."""
-    folders = [header.parent for header in out.resolve().parent.glob(f"*/{HEADER}")]
-    found = {}
-    for folder in sorted([*folders, last_of_box] if last_of_box else folders):
-        with suppress(SongrigError, OSError):
-            found[folder] = Header.read(folder)
-    return found
-
-
-def recover_all(folders: Iterable[Path], say: Callable[[str], None]) -> None:
-    for folder in folders:
-        with suppress(SongrigError, OSError):  # It is another box's and running, or beyond us.
-            if recover(folder):
-                say(f"Sealed {folder}, which a crash had left open.")
-
-
-def predecessor(sessions: Mapping[Path, Header], new: Header) -> Session | None:
-    """The latest session of the same experiment whose audio is all earlier than the new one's."""
-    if not new.started:
-        return None
-    start = _local(new.started)
-    alike = [
-        (_local(old.started), folder)
-        for folder, old in sessions.items()
-        if old.started and all(getattr(old, key) == getattr(new, key) for key in IDENTITY)
-    ]
-    for started, folder in sorted(alike, reverse=True):
-        if new.live or started < start:  # A microphone is later, whatever the clock says.
-            with suppress(SongrigError):
-                session = Session(folder)
-                hourly = (part.table("anchors")["time"] for part in reversed(session.parts))
-                last = next((str(times[-1]) for times in hourly if len(times)), "")
-                if session.length and last and (new.live or _local(last) < start):
-                    return session if start - _local(last) < STALE else None
-    return None
-
-
 def carry_from(
     session: Session,
     experiment: Experiment,
@@ -118,7 +74,7 @@ def carry_from(
     with bar("Reading its decisions", session.length, say) as advance:
         judges, bundle = _as_they_ended(session, began, advance)
     ended = session.times(np.array([session.length]))[0].item()
-    now_s = session.duration_s + max(0, (_local(started) - ended).total_seconds())
+    now_s = session.duration_s + max(0, (local_time(started) - ended).total_seconds())
     same_bundle = bundle == (experiment.bundle.id if experiment.bundle else "")
     memories, rescored = {}, None
     for rule in experiment.protocol.rules:
@@ -133,10 +89,9 @@ def carry_from(
         name: replace(yoke, elapsed_s=yoke.elapsed_s + session.duration_s)
         for name, yoke in began.yokes.items()
     }
-    # A crash and an automatic restart must not undo what a person asked for.
+    # This serves a rehearsal. Whether a real box is disarmed is in its ledger.
     orders = [each.kind for each in session.events("requests") if each.kind in ("arm", "disarm")]
     disarmed = orders[-1] == "disarm" if orders else began.disarmed
-    disarmed &= not session.parts[-1].table("end")["orderly"].any()
     return Carry(began.seed, session.name, disarmed, memories, yokes, _doses(session, began))
 
 
@@ -180,7 +135,3 @@ def _doses(session: Session, began: Carry) -> dict[str, list[Dose]]:
         output: [dose for dose in given if dose.clock_s > given[-1].clock_s - DAY_S]
         for output, given in doses.items()
     }
-
-
-def _local(time: str) -> datetime:
-    return datetime.fromisoformat(time).replace(tzinfo=None)

@@ -1,5 +1,6 @@
 """Opening the hardware that a box file describes."""
 
+import math
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from rig.outputs.box import BoxLight, Speaker, ZmqLight
 from rig.outputs.device import Device
 from rig.outputs.loudspeaker import Loudspeaker
 from rig.outputs.triggerbox import Channel, TriggerBox
+from rig.outputs.withheld import Withheld
 from rig.outputs.zmq_sender import ZmqSender
 
 Kind = TypeVar("Kind")
@@ -55,6 +57,11 @@ class Hardware:
             box = TriggerBox(port.port, channels)
             self._add(list(wired) or ["sync"], box)
             self.identity["trigger_box"] = box.identity
+
+    def withhold(self, outputs: list[str], why: str, for_s: float = math.inf) -> None:
+        """Keep these outputs' devices from giving anything."""
+        held = {self.devices[name]: Withheld(self.devices[name], why, for_s) for name in outputs}
+        self.devices = {name: held.get(device, device) for name, device in self.devices.items()}
 
     def _outputs(self, kind: type[Kind]) -> dict[str, Kind]:
         outputs = self.experiment.outputs

@@ -19,7 +19,7 @@ from rig.protocol.scores import scorer
 from rig.session.events import Request
 from rig.session.reader import Session
 
-DISARMED = "disarmed by hand; `songrig tell SESSION --arm` resumes"
+DISARMED = "disarmed by hand, until a person arms it: `songrig tell SESSION --arm`"
 
 
 class Operator:

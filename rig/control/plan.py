@@ -8,9 +8,9 @@ from datetime import datetime
 from rig.audio.source import Source
 from rig.control.experiment import Experiment
 from rig.errors import SongrigError
-from rig.inputs import sessions_of
-from rig.outputs.box import Speaker
+from rig.outputs.box import Light, Output, Speaker
 from rig.session.header import Header
+from rig.session.stretch import sessions_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,15 @@ class Plan:
     def is_real(self) -> bool:
         """Whether it has to do with hardware at all, and so with real time."""
         return self.live or not self.dry
+
+    @property
+    def outputs(self) -> dict[str, Output]:
+        """Those that are really driven."""
+        return {} if self.dry else self.experiment.outputs
+
+    @property
+    def lights(self) -> dict[str, Light]:
+        return {name: each for name, each in self.outputs.items() if isinstance(each, Light)}
 
     def header(self, rate: int) -> Header:
         experiment, first = self.experiment, self.sources[0] if self.sources else None

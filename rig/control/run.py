@@ -1,6 +1,7 @@
 """Setting up a run, in an order that arms nothing until everything has been checked."""
 
 import gc
+import json
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,14 +16,17 @@ from rig.audio.playlist import Playlist
 from rig.audio.source import Source
 from rig.control.awake import awake
 from rig.control.cards import Tap
-from rig.control.carry import Carry, carry_from, neighbours, predecessor, recover_all
+from rig.control.carry import Carry, carry_from
+from rig.control.earlier import Earlier
 from rig.control.ending import ended_safely
 from rig.control.experiment import Experiment
 from rig.control.hardware import Hardware
 from rig.control.loop import Loop
 from rig.control.operator import Operator
+from rig.control.own_score.scorer import OwnScore
 from rig.control.plan import Plan
 from rig.control.saves import Watcher
+from rig.control.standing import NAMED_MODEL, Standing, with_told_model
 from rig.control.timetable import timetables
 from rig.control.watch import Part
 from rig.errors import SongrigError
@@ -32,10 +36,15 @@ from rig.outputs.clock import AudioClock, RealClock
 from rig.outputs.dispatcher import Dispatcher
 from rig.outputs.ledger import Ledger
 from rig.outputs.stimulus import Stimulus
-from rig.protocol.scores import OwnScore, Scorer
+from rig.outputs.wiring import refuse_shared, wires_of
+from rig.protocol.scores import Scorer
+from rig.session.events import Fault
 from rig.session.header import HEADER, Header
+from rig.session.letters import INBOX, Post
 from rig.session.log import Log
 from rig.session.writer import run_lock
+
+NOT_CARRIED = "Percentiles, random draws and yoked timetables are not carried over, and begin anew"
 
 
 def run(
@@ -57,8 +66,9 @@ def run(
 
     Sources drive virtual outputs unless `real` is set, and the microphone drives real ones unless
     `dry` is. `fast` plays sources as quickly as they can be heard. `fresh` takes nothing over from
-    the session before. A `tap` is this box's line to a sound card that it shares, a `watcher`
-    reports changes to the run's files, and a `witness` sees the stimuli as they are given.
+    the session before, but neither arms a box nor renews its light. A `tap` is this box's line to
+    a sound card that it shares, a `watcher` reports changes to the run's files, and a `witness`
+    sees the stimuli as they are given.
     """
     if real and dry:
         raise SongrigError("--real and --dry contradict each other: give one of them")
@@ -67,31 +77,47 @@ def run(
     plan = Plan(experiment, sources, fast, dry or (bool(sources) and not real))
     refuse_used_folder(out)
     with ExitStack() as stack:
-        ledger = stack.enter_context(Ledger.claim(experiment.box.name)) if plan.is_real else None
+        standing = _claim_box(plan, stack) if plan.is_real else None
+        earlier = Earlier(out, standing.last if standing else (), say)
+        for loss in standing.losses if standing else ():
+            earlier.lose(loss)
+        named = experiment
+        if not fresh:
+            experiment = with_told_model(plan, earlier)
+            plan = replace(plan, experiment=experiment)
         if plan.live:
             stack.enter_context(awake())
         hardware = Hardware(experiment, stack)
         feed = hardware.open_microphone(plan.dry, tap) if plan.live else _playlist(plan, say)
         header = plan.header(feed.rate)
-        ear, scorers = experiment.ear(feed.rate), experiment.scorers(feed.rate)
+        ear, scorers = experiment.ear(feed.rate), experiment.scorers(feed.rate, real_time=not fast)
 
-        earlier = neighbours(out, ledger.last_session if ledger else None)
-        recover_all(earlier, say)
         carry = Carry(secrets.randbits(32))
-        if before := None if fresh else predecessor(earlier, header):
-            say(f"Carrying on from {before.path}.")
-            carry = carry_from(before, experiment, scorers, header.started, say)
+        with earlier.or_else(NOT_CARRIED):
+            if before := None if fresh else earlier.predecessor(header):
+                carry = carry_from(before, experiment, scorers, header.started, say)
+                say(f"Carrying on from {before.path}.")
         clock = AudioClock(feed.rate) if plan.dry else RealClock()
         carry = replace(
             carry,
             seed=carry.seed if seed is None else seed,
-            yokes=timetables(experiment, header.started, carry.yokes),
-            doses=ledger.doses(clock.seconds(0)) if ledger and not plan.dry else carry.doses,
+            yokes=timetables(experiment, header.started, carry.yokes, follower=header),
         )
+        if standing:
+            doses = standing.count_light(clock.seconds(0), carry.doses)
+            carry = replace(
+                carry, disarmed=standing.is_disarmed(earlier), doses=carry.doses | doses
+            )
+            hardware.identity["wires"] = standing.ledger.wires
         rules = experiment.rules(feed.rate, carry.seed, scorers, carry.memories, carry.yokes)
 
         if not plan.dry:
             hardware.open_lights(out.name)
+        header = replace(carry.onto(header), devices=hardware.identity)
+        stack.enter_context(_new_session(out, header, experiment, named))
+        if standing:
+            standing.begin(out, carry.disarmed)
+            standing.withhold(hardware, say)
         dispatcher = Dispatcher(
             experiment.protocol.rules,
             experiment.outputs,
@@ -101,23 +127,19 @@ def run(
             sample_at=feed.sample_at if plan.is_real else None,
             earlier=carry.doses,
         )
-        header = replace(carry.onto(header), devices=hardware.identity)
-        stack.enter_context(_new_session(out, header, experiment))
-        if ledger:
-            ledger.begin(out)
         open_ephys = None if plan.dry else experiment.box.open_ephys
-        log = Log(out, ledger, experiment.box.alarm, patient=fast, open_ephys=open_ephys)
+        post = Post(out, standing.ledger if standing else None, carry.disarmed)
+        log = Log(out, post, experiment.box.alarm, patient=fast, open_ephys=open_ephys)
+        if earlier.losses:  # A fault that is over at once: it is logged, and runs the alarm.
+            log.add(Fault(0, "restart", words) for words in (" ".join(earlier.losses), ""))
         operator, thin = Operator(out, carry.disarmed), header.keep == "sounds"
         parts = _parts(hardware, scorers) | ({"files": watcher} if watcher else {})
-        loop = Loop(feed, ear, rules, dispatcher, log, operator, parts, thin, witness)
+        audit = experiment.audit(feed.rate)
+        loop = Loop(feed, ear, rules, dispatcher, log, operator, parts, thin, witness, audit=audit)
         with ended_safely(loop, watcher):
             gc.freeze()  # so that no collection in the loop has the imports to walk through,
             gc.set_threshold(700)  # nor many new objects
-            virtual = " (a dry run: outputs are virtual)" if plan.dry and rules.judges else ""
-            say(f"Listening{virtual}: {out}")
-            if virtual and experiment.has_box and not (dry or plan.live):
-                say("To let recordings drive the box's real lights, add --real.")
-            for line in experiment.over(date.today()) if plan.live else ():
+            for line in _opening_words(plan, out, carry.disarmed, hint_real=not (dry or plan.live)):
                 say(line)
             hardware.start()
             loop.run()
@@ -125,6 +147,29 @@ def run(
 
 def session_name(experiment: Experiment) -> str:
     return f"{experiment.box.name}_{datetime.now():%Y-%m-%d_%H-%M-%S}"
+
+
+def _claim_box(plan: Plan, stack: ExitStack) -> Standing:
+    box = plan.experiment.box
+    wires = wires_of(box) if plan.experiment.has_box else {}
+    refuse_shared(wires)
+    claim = Ledger.claim(box.name, wires, list(plan.outputs), list(plan.lights))
+    return Standing(stack.enter_context(claim), plan)
+
+
+def _opening_words(plan: Plan, out: Path, disarmed: bool, hint_real: bool) -> Iterator[str]:
+    experiment = plan.experiment
+    if disarmed:
+        yield (
+            f"Box `{experiment.box.name}` is disarmed: it records, and gives no stimuli. "
+            f'To arm it: songrig tell "{out}" --arm'
+        )
+    virtual = " (a dry run: outputs are virtual)" if plan.dry and experiment.protocol.rules else ""
+    yield f"Listening{virtual}: {out}"
+    if virtual and experiment.has_box and hint_real:
+        yield "To let recordings drive the box's real lights, add --real."
+    if plan.live:
+        yield from experiment.over(date.today())
 
 
 def _playlist(plan: Plan, say: Callable[[str], None]) -> Feed:
@@ -140,11 +185,15 @@ def _parts(hardware: Hardware, scorers: Mapping[str, Scorer]) -> dict[str, Part]
 
 
 @contextmanager
-def _new_session(out: Path, header: Header, experiment: Experiment) -> Iterator[None]:
-    named = enumerate(sorted(experiment.files()))
-    files = {f"files/{n}_{path.name}": path.read_bytes() for n, path in named}
+def _new_session(
+    out: Path, header: Header, experiment: Experiment, named: Experiment
+) -> Iterator[None]:
+    numbered = enumerate(sorted(experiment.files()))
+    files = {f"files/{n}_{path.name}": path.read_bytes() for n, path in numbered}
     if bundle := experiment.bundle:
         files[f"{bundle.id}.bundle"] = bundle.content
+    if experiment is not named:
+        files[NAMED_MODEL] = json.dumps(named.bundle.id if named.bundle else "").encode()
     files[HEADER] = header.text().encode()  # last, for it makes the folder a session
     new_folder(out)
     try:
@@ -152,6 +201,7 @@ def _new_session(out: Path, header: Header, experiment: Experiment) -> Iterator[
     except Timeout:
         raise SongrigError(f"{out} is being recorded by another songrig") from None
     with lock:
+        (out / INBOX).mkdir(exist_ok=True)  # now, while the disk has room
         for name, content in files.items():
             with new_file(out / name) as draft:
                 draft.write_bytes(content)

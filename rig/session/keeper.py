@@ -18,12 +18,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rig.errors import SongrigError
-from rig.outputs.ledger import Ledger
-from rig.session import inbox
+from rig.session import letters
 from rig.session.events import Fault
 from rig.session.header import Header
 from rig.session.journal import Page
 from rig.session.status import Status
+from rig.session.tally import Tally
 from rig.session.writer import Writer, write_lock
 
 if TYPE_CHECKING:  # Most keepers never need pydantic and ZMQ, which would add 20 MB to each.
@@ -38,7 +38,7 @@ LOW_DISK_BYTES = 2**30
 def keep(
     folder: Path,
     loop: socket.socket,
-    ledger: Ledger | None,
+    post: letters.Post,
     alarm: Sequence[str],
     open_ephys: "OpenEphys | None",
 ) -> None:
@@ -53,7 +53,7 @@ def keep(
         labeller = Labeller(open_ephys, folder.name, header.rate)
     try:
         with write_lock(folder):
-            Keeper(Writer(folder), loop, ledger, status, labeller).run()
+            Keeper(Writer(folder), loop, post, status, labeller).run()
     except (OSError, SongrigError) as error:
         status.fault("log", f"cannot finish the session: {error}")
     finally:
@@ -68,20 +68,20 @@ class Keeper:
         self,
         writer: Writer,
         loop: socket.socket,
-        ledger: Ledger | None,
+        post: letters.Post,
         status: Status,
         labeller: "Labeller | None",
     ) -> None:
         self._writer = writer
         self._loop = loop
-        self._ledger = ledger
+        self._post = post
+        self._tally = Tally(post.ledger)
         self._status = status
         self._labeller = labeller
         self._writing = threading.Lock()
         self._done = threading.Event()
         self._waiting_since = time.monotonic()
         self._faults: dict[str, str] = {}
-        self._passed_on: set[int] = set()
         self._sealer: BaseProcess | None = None
         self._sealing: list[Path] = []
 
@@ -90,17 +90,17 @@ class Keeper:
             self._faults = self._status.resume(self._writer.folder)
         minder = threading.Thread(target=self._mind, daemon=True)
         minder.start()
+        self._pass_on_requests()
         self._tell(kept=self._writer.last_page)
         with self._loop.makefile("rb") as pages, suppress(ConnectionError):
             while page := Page.read(pages):
                 if page.number > self._writer.last_page:  # or a keeper before us kept it
                     self._keep(page)
-                self._tell(kept=page.number)
-                for request in inbox.waiting(self._writer.folder, self._passed_on):
-                    self._passed_on.add(request.id)
-                    self._tell(request=asdict(request))
+                self._pass_on_requests()  # first, so that no held loop resumes before it obeys
+                self._tell(kept=page.number, trouble=self._tally.trouble)
         self._done.set()
         minder.join()
+        self._tally.sync()
         death = "the loop's process died"
         if not self._writer.ended:
             self._status.fault("loop", death)
@@ -108,13 +108,10 @@ class Keeper:
 
     def _keep(self, page: Page) -> None:
         rows = page.rows()
-        light = [row for table, row in rows if table == "stimuli" and row["status"] == "sent"]
+        self._tally.add(rows)
         while True:
             try:
                 with self._writing:
-                    while self._ledger and light:
-                        self._ledger.add(light[-1])
-                        light.pop()
                     self._writer.append(page)
                 break
             except OSError as error:
@@ -132,7 +129,11 @@ class Keeper:
             if self._labeller:
                 self._labeller.see(table, row)
             if table == "requests":
-                inbox.done(self._writer.folder, row["id"])
+                letters.done(self._writer.folder, row["id"])
+
+    def _pass_on_requests(self) -> None:
+        for request in self._post.collect():
+            self._tell(request=asdict(request))
 
     def _tell(self, **news: object) -> bool:
         try:
@@ -151,6 +152,7 @@ class Keeper:
             if self._labeller:
                 self._report("open_ephys", self._labeller.trouble)
             self._status.ring()
+            self._tally.sync()
             self._report("journal", self._sync())
             with suppress(OSError):
                 low = shutil.disk_usage(self._writer.folder).free < LOW_DISK_BYTES

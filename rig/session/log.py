@@ -15,10 +15,10 @@ from pathlib import Path
 from rig.audio.sockets import socket_pair
 from rig.errors import SongrigError
 from rig.outputs.box import OpenEphys
-from rig.outputs.ledger import Ledger
 from rig.session.events import End, Request
 from rig.session.journal import Page
 from rig.session.keeper import keep
+from rig.session.letters import Post
 from rig.session.writer import is_unfinished
 from rig.units import Samples
 
@@ -35,7 +35,7 @@ class Log:
     def __init__(
         self,
         folder: Path,
-        ledger: Ledger | None = None,
+        post: Post | None = None,
         alarm: Sequence[str] = (),
         patient: bool = False,
         open_ephys: OpenEphys | None = None,
@@ -47,7 +47,8 @@ class Log:
         self._requested: set[int] = set()
         self.trouble: str | None = None
         self._folder = folder
-        self._duties = (ledger, alarm, open_ephys)
+        self._post = post or Post(folder, None, disarmed=False)
+        self._duties = (self._post, alarm, open_ephys)
         self._audio = bytearray()
         self._events: list[object] = []
         self._number = self._start = self._backlog_bytes = 0
@@ -170,6 +171,7 @@ class Log:
                 if request.id not in self._requested:  # A new keeper may pass one on again.
                     self._requested.add(request.id)
                     self.requests.append(request)
+                    self._post.follow(request)  # for the keeper that may replace this one
                 continue
             self._complaint = news.get("trouble")
             while self._unkept and self._unkept[0][0] <= news.get("kept", -1):
