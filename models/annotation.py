@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from rig.ear.heard import OTHER
 from rig.errors import SongrigError
 
 SAME_WITHIN_S = 0.001
@@ -40,6 +41,10 @@ class Label:
     offset_s: float
     name: str
 
+    @property
+    def is_typed(self) -> bool:
+        return self.name not in ("", OTHER)
+
 
 @dataclass(frozen=True)
 class Annotation:
@@ -52,6 +57,23 @@ class Annotation:
     exported: list[Label] | None = None
     """The labels that `songrig export` gave this recording, if it came from there."""
     places: dict[Label, str] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def by_model(self) -> bool:
+        """Whether it names the same sounds in the same way as when `songrig export` wrote it.
+
+        Saving the file again, in any format, or moving an edge is no sign that names were checked.
+        """
+        return (
+            self.exported is not None
+            and len(self.exported) == len(self.labels)
+            and all(
+                (now.name == then.name or not (now.is_typed or then.is_typed))
+                and now.onset_s < then.offset_s + SAME_WITHIN_S
+                and then.onset_s < now.offset_s + SAME_WITHIN_S
+                for now, then in zip(self.labels, self.exported, strict=True)
+            )
+        )
 
     @property
     def stretches_s(self) -> list[Span]:

@@ -4,16 +4,18 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
+from rig.audio.export_note import ExportNote
 from rig.audio.find import walk
 from rig.audio.recording import Recording
 from rig.errors import SongrigError
 from rig.session.reader import is_session
 
 from . import label_folder
-from .annotation import SAME_WITHIN_S, Annotation, Label
+from .annotation import SAME_WITHIN_S, Annotation, Label, Row, checked
 from .label_folder import Folder, may_be_other, stems_of
 from .label_formats import Entry, read_entries
 from .label_tables import NotLabels
@@ -74,9 +76,19 @@ class LabelFinder:
                 )
         if not found:
             return None
+        if recording and (written := ExportNote.of(path).labels) is not None:
+            exported = list(checked(path, (Row("its note", *label) for label in written)))
+            found = [replace(each, exported=exported) for each in found]
+            # An editor may save the corrections under another name, and leave our file there.
+            edited = [each for each in found if not each.by_model or _moved(each)]
+            found = edited or found
         best = max(found, key=lambda each: sum(bool(label.name) for label in each.labels))
         for other in found:
-            _check_agreement(best, other)
+            if places := _disagreement(best, other):
+                raise SongrigError(
+                    f"{best.file} ({places[0]}) and {other.file.name} ({places[1]}) disagree; "
+                    "move the wrong one away"
+                )
         if recording:
             _check_units(best, recording)
         return best
@@ -190,7 +202,8 @@ def _absolute(path: Path | str) -> Path:
     return Path(os.path.normpath(Path(path).absolute()))  # a link's labels lie beside the link
 
 
-def _check_agreement(a: Annotation, b: Annotation) -> None:
+def _disagreement(a: Annotation, b: Annotation) -> tuple[str, str] | None:
+    """Where in each file they first differ. `b` may leave untyped what `a` names."""
     for one, other in zip_longest(a.labels, b.labels):
         if not (
             one
@@ -199,10 +212,13 @@ def _check_agreement(a: Annotation, b: Annotation) -> None:
             and abs(one.offset_s - other.offset_s) <= SAME_WITHIN_S
             and other.name in ("", one.name)
         ):
-            here, there = a.places.get(one, "at its end"), b.places.get(other, "at its end")
-            raise SongrigError(
-                f"{a.file} ({here}) and {b.file.name} ({there}) disagree; move the wrong one away"
-            )
+            return a.places.get(one, "at its end"), b.places.get(other, "at its end")
+    return None
+
+
+def _moved(annotation: Annotation) -> bool:
+    """Whether an edge is no longer where the export put it."""
+    return bool(_disagreement(annotation, replace(annotation, labels=annotation.exported or [])))
 
 
 def _check_units(annotation: Annotation, recording: Recording) -> None:

@@ -22,6 +22,7 @@ from rig.errors import SongrigError
 from rig.newfile import new_file
 from rig.session.events import Table
 from rig.session.export.hours import Hour, Say, counted, latent_width
+from rig.session.header import KIND_NOTICES
 from rig.session.reader import Session
 from rig.session.sealed import CHUNK, PACKED
 from rig.session.timeline import Timeline
@@ -76,7 +77,7 @@ def _described(session: Session, timeline: Timeline) -> NWBFile:
             age["age"] = f"P{(started.date() - hatch).days}D"
     notes = [
         "Syllables and scores are a model's, as they were logged during the session.",
-        "The outputs were virtual: no stimulus reached the bird." * header.dry,
+        KIND_NOTICES[header.kind],
         f"The session's time is not known: {NO_DATE:%Y-%m-%d} only stands in for it."
         * (not timeline.started),
     ]

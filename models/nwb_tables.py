@@ -10,7 +10,7 @@ from rig.session.timeline import Timeline
 TABLES = {
     "renditions": "Each sound that was heard, with the model's answers.",
     "decisions": "What each rule decided, from then until its stimulus was or would be due.",
-    "stimuli": "Each stimulus that was ordered. See `status` for whether it was given.",
+    "stimuli": "Each stimulus that was ordered. `status` and `reached_bird` say what came of it.",
     "sync": "The rising edges of the trigger box's sync pin.",
     "notes": "What people told the running rig.",
     "omitted": "Silence that was not kept. The audio has zeros there.",
@@ -18,7 +18,7 @@ TABLES = {
 COLUMNS = {
     "start_time": "Seconds from the session's start.",
     "stop_time": "Seconds from the session's start.",
-    "syllable": "Its type, or `other` for a sound of no known type.",
+    "syllable": "Its type; `other` if of no known type; `unknown` under the rig's own sound.",
     "predicted_age": "How old the sound makes the bird seem, in days post hatch.",
     "age": "The bird's true age, in days post hatch.",
     "early_syllable": "The type that was given while it was still sounding.",
@@ -41,6 +41,8 @@ COLUMNS = {
     "pulses": "The number of pulses.",
     "period_ms": "From the start of one pulse to the start of the next, in milliseconds.",
     "light": "Light, or else sound.",
+    "virtual": "It went to no real output.",
+    "reached_bird": "False in a dry run or a rehearsal: whatever its status, the bird got none.",
     "reason": "Why it was not given in full.",
     "kind": "A note, or an order to disarm or arm.",
     "text": "The note.",

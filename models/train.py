@@ -13,13 +13,14 @@ from threadpoolctl import threadpool_limits
 from rig.audio.recording import Recording
 from rig.audio.source import Source
 from rig.errors import SongrigError
-from rig.inputs import in_parts, once, open_inputs
+from rig.inputs import in_parts, open_inputs
 from rig.newfile import new_file, refuse_existing
 from rig.work.bar import bar
 from rig.work.workers import Workers
 
 from .card import write_card
 from .corpus import PART_S, gather
+from .corrections import outranked
 from .labels import Annotation, LabelFinder
 from .learning import LEAST_SOUNDS, Trained, learn
 from .levels import find_levels
@@ -66,7 +67,7 @@ def train(
 
     opened = open_inputs([Path(path) for path in inputs], channel, skip, say)
     his, name = one_bird(opened, [bird] if isinstance(bird, str) else bird, start.bird, say)
-    sources, start = list(in_parts(once(his, skip), PART_S)), replace(start, bird=name)
+    sources, start = list(in_parts(his, PART_S)), replace(start, bird=name)
     if start.hatch:
         _check_dates(sources, start, progress)
     rate, where = start.rate_for(sources), f"{inputs[0]}{' and the rest' * (len(inputs) > 1)}"
@@ -82,7 +83,8 @@ def train(
             levels = start.old.levels
         else:
             say(f"Finding the levels of {len(sources):,} recordings...")
-            levels = find_levels(sources, rate, [each.labels if each else None for each in marks])
+            by_people = [each.labels if each and not each.by_model else None for each in marks]
+            levels = find_levels(sources, rate, by_people)
         most = start.recipe.most_sounds
         corpus = gather(sources, marks, rate, levels, start.hatch, most, rng, progress, workers)
         if len(corpus.sounds) < LEAST_SOUNDS:
@@ -139,4 +141,4 @@ def _labels(
             advance(1)
     for line in finder.unused():
         say(line)
-    return [found.get(source.path) for source in sources]
+    return outranked([found.get(source.path) for source in sources], say)

@@ -14,6 +14,7 @@ import soxr
 from numpy.typing import NDArray
 
 from rig.audio.evtaf import Rec
+from rig.audio.export_note import ExportNote, Spans
 from rig.audio.names import DateOrder, read_name
 from rig.audio.source import file_state, fingerprint_of
 from rig.errors import SongrigError
@@ -40,7 +41,9 @@ class Recording:
     why_undated: str
     """Where `started` is None, a message that names the file, the cause and the cure."""
     fingerprint: bytes
-    masks_s: tuple[()] = ()
+    masks_s: Spans = ()
+    spoiled_s: Spans = ()
+    """As `ExportNote` has them, for a file that was exported from a session."""
 
     @classmethod
     def open(cls, path: Path | str, channel: int = 0) -> "Recording":
@@ -50,7 +53,7 @@ class Recording:
             with path.open("rb") as file:  # where this fails, libsndfile says only "System error"
                 head = file.read(8)
             size, state = path.stat().st_size, file_state(path)
-            rec = Rec.of(path)
+            rec, note = Rec.of(path), ExportNote.of(path)
             order: DateOrder | None = "YYMMDD" if rec and rec.by_moove else None
             if _is_cbin(path):
                 if rec is None:
@@ -77,7 +80,8 @@ class Recording:
         why_undated = stamp.why_undated and f"{path}: {stamp.why_undated}"
         layout = channel, channels, rate, frames
         fingerprint = fingerprint_of(state, layout)
-        return cls(path, *layout, stamp.bird, stamp.started, why_undated, fingerprint)
+        spans = note.masks_s, note.spoiled_s
+        return cls(path, *layout, stamp.bird, stamp.started, why_undated, fingerprint, *spans)
 
     @property
     def duration_s(self) -> float:

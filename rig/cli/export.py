@@ -15,9 +15,11 @@ def export(session: Path, /, *, to: Format, out: Path) -> None:
     Args:
         session: The session's folder.
         to: csv is its tables, and wav a file for each bout. audacity, raven and notmat are those
-            files with labels beside them. nwb is one file with all of it.
+            files with labels beside them, and notmat with EvTAF's .rec too.
+            nwb is one file with all of it.
         out: A new folder for the files; for nwb, the new file.
     """
+    from rig.session.header import KIND_NOTICES
     from rig.session.reader import Session
 
     write, opened = _writer(to), Session(session)
@@ -25,6 +27,8 @@ def export(session: Path, /, *, to: Format, out: Path) -> None:
         raise SongrigError(f"{session} holds no audio, so there is nothing to export")
     remark = write(opened, out, say)
     say(f"Wrote {out}" + f". {remark}" * bool(remark))
+    if notice := KIND_NOTICES[opened.header.kind]:
+        say(notice)
 
 
 def _writer(to: Format) -> Callable[..., str | None]:

@@ -14,7 +14,6 @@ import numpy as np
 
 from rig.ear.edges import FRAME_MS
 from rig.ear.floor import STRETCH_MS
-from rig.session import tables
 from rig.session.events import Table, joined, select
 from rig.session.export.hours import Hour, Say
 from rig.session.export.trial import Clip, Trial
@@ -80,7 +79,8 @@ def _bouts(hours: Sequence[Hour]) -> Iterator[tuple[Hour, Table]]:
     unfinished: list[Table] = []
     for hour in hours:
         logged = hour.logged("renditions")
-        own = tables.renditions(hour) | {key: logged[key] for key in ("onset", "offset")}
+        own = {key: logged[key] for key in ("onset", "offset", "bout", "bundle", "loudness_db")}
+        own["time"] = hour.times(logged["onset"])
         sounds = joined([*unfinished, own])
         rows = np.split(np.arange(len(sounds["bout"])), np.flatnonzero(np.diff(sounds["bout"])) + 1)
         bouts = [select(sounds, each) for each in rows if len(each)]

@@ -14,7 +14,7 @@ from rig.work.bar import bar
 Say = Callable[[str], None]
 """Takes the lines of progress, where there is no terminal for a bar."""
 
-_MARGIN_S = 10  # more than a sound lasts: it is logged in the hour in which it ends
+MARGIN_S = 10  # more than a sound lasts: it is logged in the hour in which it ends
 
 
 class Hour(Session):
@@ -36,7 +36,7 @@ class Hour(Session):
         anchored = [n for n, part in enumerate(parts) if len(part.table("anchors")["at"])]
         faults = session.table("faults")  # few, and one may stand for days
         for n, part in enumerate(parts):
-            near = last >= part.start - _MARGIN_S * session.rate
+            near = last >= part.start - MARGIN_S * session.rate
             near &= (first <= part.stop) | (n == len(parts) - 1)
             earlier = anchored[: bisect_left(anchored, n)]
             reach: dict[str, Sequence[int]] = {

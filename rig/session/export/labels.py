@@ -7,7 +7,8 @@ from pathlib import Path
 
 from rig.csvfile import FORMULA_STARTS
 from rig.ear.detector import BAND_HZ
-from rig.session.events import Table, rows_of
+from rig.session.events import rows_of
+from rig.session.export.excerpts import UNKNOWN, Excerpt
 
 _RAVEN_COLUMNS = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)"),
@@ -15,31 +16,40 @@ _RAVEN_COLUMNS = (
 )
 
 
-def audacity(wav: Path, rate: int, sounds: Table) -> None:
-    rows = ([*_times(sound), _one_line(sound["syllable"])] for sound in rows_of(sounds))
+def audacity(wav: Path, excerpt: Excerpt) -> list[str]:
+    sounds = list(rows_of(excerpt.sounds))
+    names = [_label(sound["syllable"]) for sound in sounds]
+    rows = ([*_times(sound), name] for sound, name in zip(sounds, names, strict=True))
     _write(wav.with_suffix(".txt"), rows)
+    return names
 
 
-def raven(wav: Path, rate: int, sounds: Table) -> None:
+def raven(wav: Path, excerpt: Excerpt) -> list[str]:
     """The boxes span the band that the ear listens to: they are no measure of the sound."""
-    band = (BAND_HZ[0], min(BAND_HZ[1], rate / 2))
+    band = (BAND_HZ[0], min(BAND_HZ[1], excerpt.rate / 2))
     rows: list[Sequence[object]] = [_RAVEN_COLUMNS]
-    for number, sound in enumerate(rows_of(sounds), 1):
-        name, age = _one_line(sound["syllable"]), sound["predicted_age"]
+    names = []
+    for number, sound in enumerate(rows_of(excerpt.sounds), 1):
+        name = _label(sound["syllable"])
         if len(name) > 1 and name.startswith(FORMULA_STARTS):  # These tables end up in Excel.
             name = f"'{name}"
+        names.append(name)
         place = (number, "Spectrogram 1", 1, *_times(sound), *band, wav.name)
-        flags = (round(sound["lit"], 3), int(sound["noise"]), int(sound["damaged"]))
-        rows.append((*place, name, "" if math.isnan(age) else round(age, 3), *flags))
+        age, lit = (
+            "" if math.isnan(sound[key]) else round(sound[key], 3)
+            for key in ("predicted_age", "lit")
+        )
+        rows.append((*place, name, age, lit, int(sound["noise"]), int(sound["damaged"])))
     _write(wav.with_suffix(".Table.1.selections.txt"), rows)
+    return names
 
 
 def _times(sound: dict[str, float]) -> tuple[str, str]:
     return f"{sound['onset_s']:.6f}", f"{sound['offset_s']:.6f}"
 
 
-def _one_line(name: str) -> str:
-    return " ".join(name.split())
+def _label(name: str) -> str:
+    return "?" if name == UNKNOWN else " ".join(name.split())
 
 
 def _write(path: Path, rows: Iterable[Sequence[object]]) -> None:

@@ -27,7 +27,7 @@ class Clip:
     stop: int
     started: datetime | None
     sounds: Table
-    """Rows of `rig.session.tables.renditions`, with `onset` and `offset` in samples."""
+    """The renditions as they were logged, with the local `time` of each."""
     masks: Spans
     early_ms: tuple[float, ...]
     faithful: bool = False

@@ -1,23 +1,24 @@
 """A WAV file for each bout, with its labels beside it if they are wanted."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import soundfile
 
+from rig.audio.export_note import ExportNote
 from rig.audio.names import read_name, sap_name
 from rig.errors import SongrigError
 from rig.newfile import unused
-from rig.session.events import Table
 from rig.session.export.clips import clips
+from rig.session.export.excerpts import Excerpt, Excerpts
 from rig.session.export.folder import whole_folder
 from rig.session.export.hours import Say
 from rig.session.export.trial import Clip
 from rig.session.reader import Session
 
-Annotate = Callable[[Path, int, Table], None]
-"""Given a WAV file, its rate and its sounds, timed from its start, writes their labels."""
+Annotate = Callable[[Path, Excerpt], Sequence[str]]
+"""Writes the labels of a WAV file's sounds, and returns the name that it gave each."""
 
 _MOST_IN_A_WAV = 2**31 - 2**10  # samples: its header counts bytes in 32 bits
 
@@ -29,18 +30,18 @@ def to_wav(
     annotate: Annotate | None = None,
 ) -> str:
     """Returns what the user should know of the files."""
-    bird, files, unfaithful = _fit_for_a_name(session.header.bird), 0, []
+    excerpts, files, unfaithful = Excerpts(session), 0, []
     with whole_folder(out) as folder:
         for files, clip in enumerate(clips(session, say), 1):
+            excerpt, labels = excerpts.of(clip), None
+            bird = _fit_for_a_name(excerpt.bird)
             name = sap_name(bird, clip.started) if clip.started else f"{bird}_bout{files:07}.wav"
             path = unused(folder / name)  # Recordings may have been named to the minute.
             _write(path, session, clip)
             if annotate:
-                times = {
-                    f"{edge}_s": (clip.sounds[edge] - clip.start) / session.rate
-                    for edge in ("onset", "offset")
-                }
-                annotate(path, session.rate, clip.sounds | times)
+                times_s = (excerpt.sounds[edge].tolist() for edge in ("onset_s", "offset_s"))
+                labels = tuple(zip(*times_s, annotate(path, excerpt), strict=True))
+            ExportNote(excerpt.masks_s, excerpt.spoiled_s, labels).append_to(path)
             if not clip.faithful:
                 unfaithful.append(path.name)
     if not unfaithful:

@@ -2,6 +2,7 @@
 
 import pickle
 from functools import partial
+from types import SimpleNamespace
 
 import crowsetta
 import numpy as np
@@ -115,21 +116,23 @@ def test_crowsetta_and_training_find_the_labels_where_the_sounds_are(lit, tmp_pa
 
 
 def test_long_and_reserved_names_get_characters_of_their_own():
-    key = characters(["a", "aa", "intro", "i", "x", "0", "other", "é"])
+    key = characters(["a", "aa", "intro", "i", "x", "0", "other", "é", "unknown"])
     assert (key["a"], key["i"], key["other"]) == ("a", "i", "-")
+    assert key["unknown"] == "-"
     assert len(set(key.values())) == 8
     assert all(len(char) == 1 and char not in "x0" for char in key.values())
 
 
 def test_a_name_is_no_formula_in_a_raven_table(lit, tmp_path):
     sounds = {key: values[:2] for key, values in tables.renditions(lit).items()}
-    labels.raven(tmp_path / "a.wav", 32_000, sounds | {"syllable": np.array(["=1+1", "a\tb\n"])})
+    sounds |= {"syllable": np.array(["=1+1", "a\tb\n"])}
+    labels.raven(tmp_path / "a.wav", SimpleNamespace(rate=32_000, sounds=sounds))
     assert [name for _, name in read_back("raven", tmp_path / "a.wav")] == ["'=1+1", "a b"]
 
 
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_failed_export_leaves_nothing(lit, tmp_path, exists):
-    def fail(wav, rate, sounds):
+    def fail(wav, excerpt):
         raise OSError("the disk is full")
 
     with pytest.raises(OSError, match="full"):
