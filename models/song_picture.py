@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from rig.ear.heard import OTHER
 from rig.newfile import new_file
+from rig.protocol.pattern import UNKNOWN
 from rig.session import tables
 from rig.session.events import Table, select
 from rig.session.reader import Session
@@ -31,7 +32,7 @@ def draw_demo(session: Session, path: Path) -> None:
     lit = hits["bout"][np.isnan(hits["score"])]
     bout = max(lit, key=lambda bout: (hits["bout"] == bout).sum())
     sounds = tables.renditions(session)
-    sung = select(sounds, (sounds["bout"] == bout) & (sounds["syllable"] != OTHER))
+    sung = select(sounds, (sounds["bout"] == bout) & ~np.isin(sounds["syllable"], (OTHER, UNKNOWN)))
     start_s, stop_s = max(0, sung["onset_s"][0] - MARGIN_S), sung["offset_s"][-1] + MARGIN_S
 
     figure = Figure(figsize=(11, 4.6), dpi=130, layout="constrained")
@@ -54,7 +55,7 @@ def draw_song(
     sounds = select(sounds, (sounds["onset_s"] > start_s) & (sounds["offset_s"] < stop_s))
     spans = np.column_stack([sounds["onset_s"], sounds["offset_s"]]) - start_s
     for span, name in zip(spans, sounds["syllable"], strict=True):
-        if name != OTHER:
+        if name not in (OTHER, UNKNOWN):
             axes.plot(span, [1.03, 1.03], color=INK, lw=2, transform=above, clip_on=False)
             axes.text(span.mean(), 1.06, name, ha="center", transform=above, parse_math=False)
     during = (stimuli["end_s"] > np.maximum(start_s, stimuli["start_s"])) & (

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,11 @@ from rig.ear.ear import Ear
 from rig.ear.heard import Rendition
 from rig.errors import SongrigError
 from rig.inputs import file_names, start_s
+from rig.session.covered import as_known, named_as_hit, named_early
 from rig.session.events import Collector, Table, select
+from rig.session.reader import Session
 from rig.session.stretch import Stretch
-from rig.session.tables import rendition_columns
+from rig.session.tables import hits, rendition_columns
 from rig.work.bar import Advance
 from rig.work.task import Portion, Task
 from rig.work.workers import Workers
@@ -56,12 +58,13 @@ def scored(
     names, bouts = file_names(sources), Counter[Path]()
     parts = [part for source in sources for part in _parts(source, bundle.rate)]
     task = Task("Scoring", partial(_hear, bundle, times_ms), (bundle.id, times_ms))
-    faults = []
+    faults, hits_of = [], lru_cache(1)(partial(_hits, bundle))
     for logged, part in zip(workers.each(task, parts), parts, strict=True):
         if isinstance(logged, SongrigError):
             faults.append(str(logged))
             skip(str(logged))
         else:
+            logged = _as_known(logged, part, bundle, hits_of)
             logged["bout"] += bouts[part.path]  # a session's bouts are numbered all through it
             bouts[part.path] = int(logged["bout"].max(initial=bouts[part.path] - 1)) + 1
             yield part.source, _placed(logged, bundle, part.source, names[part.path])
@@ -112,6 +115,31 @@ def _hear(bundle: Bundle, early_ms: Sequence[float], part: _Part, advance: Advan
     before = logged["onset"] < part.from_s * bundle.rate
     logged["bout"] -= logged["bout"][before].max(initial=-1) + 1
     return select(logged, ~before & (logged["onset"] < part.until_s * bundle.rate))
+
+
+def _hits(bundle: Bundle, session: Session) -> Table:
+    """A session's hits in order, if their names are this bundle's."""
+    logged = hits(session)
+    changed = "model" in session.table("requests", "kind")["kind"]
+    usable = session.header.bundle == bundle.id and not changed
+    return select(logged, np.argsort(logged["onset"], kind="stable")[: None if usable else 0])
+
+
+def _as_known(
+    logged: Table, part: _Part, bundle: Bundle, hits_of: Callable[[Session], Table]
+) -> Table:
+    source, rate = part.source, bundle.rate
+    logged = named_early(logged)
+    if isinstance(source, Stretch) and logged["masked"].any():
+        earned = hits_of(source.session)
+        own = select(earned, np.arange(*earned["onset"].searchsorted([source.start, source.stop])))
+        own["onset"] -= source.start
+        logged = named_as_hit(logged, own)
+    masks = [
+        (mask.start, mask.stop) for mask in masks_of(source, rate, 0) if mask.start < mask.stop
+    ]
+    within = part.from_s * rate, part.until_s * rate
+    return as_known(logged, np.array(masks, np.int64).reshape(-1, 2), rate, within)
 
 
 def _placed(logged: Table, bundle: Bundle, source: Source, name: str) -> Table:

@@ -40,6 +40,33 @@ class Mask:
     stop: int
 
 
+@dataclass(frozen=True, slots=True)
+class VirtualSound(Mask):
+    """Noise from a virtual speaker. The ear hears it, but it is not in the recording."""
+
+    level_db: float  # RMS, relative to full scale
+
+
+class Gaps:
+    """Follows a feed's anchors, to tell how much time passed while the sample clock stood still."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate = rate
+        self._last: Anchor | None = None
+
+    def before(self, anchor: Anchor) -> int:
+        """In samples. A recording whose time is not known follows the last one at once."""
+        last, self._last = self._last, anchor
+        if not (last and anchor.broken):
+            return 0
+        if anchor.lost_ms:
+            return round(anchor.lost_ms * self._rate / 1000)
+        ended, begins = (each.time_at(anchor.at, self._rate) for each in (last, anchor))
+        return (
+            max(0, round((begins - ended).total_seconds() * self._rate)) if ended and begins else 0
+        )
+
+
 Piece = Samples | Anchor | Dropout | Mask
 
 

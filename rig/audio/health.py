@@ -13,6 +13,7 @@ RAIL = FULL_SCALE - FULL_SCALE // 256  # some converters saturate just short of 
 class Health:
     def __init__(self, rate: int) -> None:
         self.trouble: str | None = None
+        self.clipping = False
         self._rate = rate
         self._level = self._flat = self._counted = self._clipped = 0
         self._clipping = False
@@ -24,7 +25,8 @@ class Health:
         too_many = self._clipped > CLIPPED_SHARE * self._rate
         if self._counted >= self._rate:
             self._clipping, self._counted, self._clipped = too_many, 0, 0
-        if self._clipping or too_many:
+        self.clipping = self._clipping or too_many
+        if self.clipping:
             self.trouble = "the microphone is clipping: turn its gain down"
         elif self._flat >= DEAD_S * self._rate:
             self.trouble = "the microphone is silent: check its cable, power and channel"

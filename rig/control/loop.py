@@ -1,6 +1,6 @@
 """The loop: hear each syllable, score it, answer it, and log it all."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from time import perf_counter_ns
@@ -9,6 +9,7 @@ import numpy as np
 
 from rig.audio.feed import Anchor, Feed, Mask, Piece
 from rig.audio.health import Health
+from rig.control.hearing import Hearing, in_steps
 from rig.control.operator import Operator
 from rig.control.own_score.scorer import OwnScore
 from rig.control.watch import Part, Watch
@@ -20,15 +21,6 @@ from rig.session.audit.experiment import Audit
 from rig.session.events import Timing
 from rig.session.log import Log
 from rig.session.thinning import STRETCH_S
-
-
-def take_in(ear: Ear, piece: Piece) -> Sequence[object]:
-    """The events that come of one piece of a feed. Live runs and replays share this."""
-    if isinstance(piece, np.ndarray):
-        return ear.hear(piece)
-    if isinstance(piece, Mask):
-        ear.mask(piece.start, piece.stop)
-    return [*ear.cut(), piece] if isinstance(piece, Anchor) and piece.broken else [piece]
 
 
 @dataclass
@@ -52,6 +44,7 @@ class Loop:
 
     def __post_init__(self) -> None:
         self._anchor = Anchor(0, "", "", broken=True)
+        self._hearing = Hearing(self.ear)
         self._health = Health(self.feed.rate)
         vital: dict[str, Part] = {"audio": self.feed, "microphone": self._health}
         self._watch = Watch(vital | {"log": self.log, "operator": self.operator}, self.parts)
@@ -65,7 +58,7 @@ class Loop:
             self._run()
 
     def _run(self) -> None:
-        for piece in self.feed:
+        for piece in in_steps(self.feed, self.dispatcher.longest_block):
             self._turn(piece)
             if self.thin and (fresh_start := self._fresh_start()):
                 self._turn(fresh_start)
@@ -82,7 +75,7 @@ class Loop:
 
     def _turn(self, piece: Piece) -> None:
         began = perf_counter_ns()
-        heard = take_in(self.ear, piece)
+        heard = self._hearing.take_in(piece)
         understood, count = perf_counter_ns(), self.ear.count
         decisions = self.rules.decide(heard, count)
         decided = perf_counter_ns()
@@ -95,7 +88,10 @@ class Loop:
         self.log.add(events := [*heard, *decisions, *self._watch.look(count)])
         self.dispatcher.hold(self._watch.danger)
         for done in (given := self.dispatcher.deliver(decisions, count)):
-            self.log.add(take_in(self.ear, done) if isinstance(done, Mask) else [done])
+            if isinstance(done, Mask):
+                self._hearing.expect(done)  # which has it among a later turn's events
+            else:
+                self.log.add([done])
             if self.witness and isinstance(done, Stimulus):
                 self.witness(done)
         if decisions or (heard and isinstance(piece, np.ndarray)):

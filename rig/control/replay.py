@@ -4,15 +4,16 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 from rig.audio.convert import resampled
-from rig.audio.feed import Anchor, Mask, Piece
+from rig.audio.feed import Anchor, Mask, Piece, VirtualSound
 from rig.control.carry import Carry, same_scores
 from rig.control.experiment import Experiment
-from rig.control.loop import take_in
+from rig.control.hearing import Hearing, in_steps
 from rig.control.operator import take_up
 from rig.control.timetable import timetables
 from rig.ear.bundle import Bundle
@@ -21,13 +22,18 @@ from rig.outputs.clock import AudioClock
 from rig.outputs.dispatcher import Dispatcher
 from rig.protocol.schema import Protocol
 from rig.protocol.scores import Scorer, scorer
-from rig.session.events import Collector, Request, Table, select
+from rig.session.events import Collector, Fault, Request, Table, select
 from rig.session.reader import Session
 from rig.settings import read_text
 from rig.work.bar import bar
 
 TOLERANCE = 1e-3
 """Of a score, between two processors' arithmetic."""
+
+_VITAL = ("audio", "microphone", "log", "operator")
+"""A fault of these sources stopped all stimuli. The operator's is being disarmed."""
+
+Note = Anchor | Request | Fault | VirtualSound
 
 
 @dataclass(frozen=True)
@@ -63,19 +69,34 @@ def replay(
         experiment.protocol.rules, experiment.outputs, rate, AudioClock(rate), earlier=carry.doses
     )
 
-    def turn(piece: Piece | Request) -> list[object]:
+    previewing = bool(protocol or model)
+    rules.as_in_0_2 = not previewing and "rules" not in session.header.versions
+    hearing, troubles = Hearing(ear), dict[str, str]()
+
+    def turn(piece: Piece | Note) -> list[object]:
         if isinstance(piece, Request):
             if piece.kind == "model" and not model:
                 take_up(piece, session.path, ear, rules, unchanged if protocol else rules.judges)
             return []
+        if isinstance(piece, Fault):
+            troubles[piece.source] = piece.message
+            dispatcher.hold(next(filter(None, troubles.values()), None))
+            return []
         if isinstance(piece, Anchor):
             dispatcher.follow(piece)
-        heard = take_in(ear, piece)
-        decisions = rules.decide(heard, ear.count)
-        return [*heard, *decisions, *dispatcher.deliver(decisions, ear.count)]
+        heard = hearing.take_in(piece)
+        events = [*heard, *(decisions := rules.decide(heard, ear.count))]
+        for done in dispatcher.deliver(decisions, ear.count):
+            if not isinstance(done, Mask):
+                events.append(done)
+            elif previewing:
+                hearing.expect(done)
+        return events
 
     def hours() -> Iterator[Collector]:
-        pieces = _pieces(session, rate)
+        # A preview makes virtual sounds of its own, in place of those that were logged.
+        pieces = _pieces(session, rate, virtual_sounds=not previewing)
+        pieces = in_steps(pieces, dispatcher.longest_block if previewing else None)
         with bar("Replaying", session.duration_s, say) as advance:
             for part in session.parts:
                 session.verify(part)
@@ -113,9 +134,14 @@ def experiment_of(
     return experiment
 
 
-def _pieces(session: Session, rate: int) -> Iterator[Piece | Request]:
-    """The feed that the loop had, in larger blocks, with what it was told on the way."""
-    masks, requests = deque(session.events("masks")), deque(session.events("requests"))
+def _pieces(session: Session, rate: int, virtual_sounds: bool) -> Iterator[Piece | Note]:
+    """The feed that the loop had, in larger blocks, with what happened to it on the way."""
+    masks = deque(session.events("masks"))
+    told: list[tuple[int, Note]] = [(each.at, each) for each in session.events("requests")]
+    told += [(each.at, each) for each in session.events("faults") if each.source in _VITAL]
+    if virtual_sounds:
+        told += [(each.start, each) for each in session.events("virtual_sounds")]
+    untold = deque(sorted(told, key=itemgetter(0)))
     count = 0
     for anchors, stop in session.stretches():
         first, zero = anchors[0].at, count
@@ -123,22 +149,21 @@ def _pieces(session: Session, rate: int) -> Iterator[Piece | Request]:
         def moved(sample: int, first: int = first, zero: int = zero) -> int:
             return zero + (sample - first) * rate // session.rate
 
-        notes: list[Anchor | Request] = [*anchors]
-        while requests and requests[0].at < stop:
-            notes.append(requests.popleft())
-        notes.sort(key=lambda note: note.at)
-        waiting = deque(replace(note, at=moved(note.at)) for note in notes)
+        notes: list[tuple[int, Note]] = [(a.at, replace(a, at=moved(a.at))) for a in anchors]
+        while untold and untold[0][0] < stop:
+            notes.append(untold.popleft())
+        waiting = deque((moved(at), note) for at, note in sorted(notes, key=itemgetter(0)))
         while masks and masks[0].start < stop:
             mask = masks.popleft()
             yield Mask(moved(mask.start), moved(mask.stop))
         for block in resampled(session.blocks(first, stop), session.rate, rate):
-            while waiting and (before := waiting[0].at - count) < len(block):
+            while waiting and (before := waiting[0][0] - count) < len(block):
                 yield block[:before]
-                yield waiting.popleft()
+                yield waiting.popleft()[1]
                 block, count = block[before:], count + before
             yield block
             count += len(block)
-        yield from waiting
+        yield from (note for _, note in waiting)
     if session.parts[-1].table("end")["orderly"].any():
         yield Anchor(count, "", "", broken=True)
 

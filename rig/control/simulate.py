@@ -35,16 +35,17 @@ class _Day:
     bird: Learner
     rate: int
     count: int = 0
-    felt: list[int] = field(default_factory=list)
+    felt: dict[int, int] = field(default_factory=dict)  # the starts of stimuli, by their ids
 
     def feel(self, stimulus: Stimulus) -> None:
-        if stimulus.status in GIVEN:
-            self.felt.append(stimulus.start)
+        # What came, or went on, in the silence after the last bout teaches him nothing of this one.
+        if stimulus.status in GIVEN and stimulus.start > self.count:
+            self.felt[stimulus.id] = stimulus.start
 
     def bout(self, age_days: float) -> Iterator[Samples]:
         samples = self.bird.sing(age_days).samples
         yield samples  # The loop has answered all of these before it asks for more.
-        self.bird.learn([(start - self.count) / self.rate for start in self.felt])
+        self.bird.learn([(start - self.count) / self.rate for start in self.felt.values()])
         self.felt.clear()
         self.count += len(samples)
 
@@ -61,6 +62,7 @@ class _Unsung:
     duration_s: float = 0.0  # not known until then
     masks_s: tuple[tuple[float, float], ...] = ()
     fingerprint: bytes = b""  # he is never scored from a cache
+    simulated: bool = True
 
     def blocks(self, rate: int) -> Iterator[Samples]:
         return self.day.bout(self.age_days)
@@ -196,5 +198,6 @@ def _report(session: Session, experiment: Experiment) -> Iterator[str]:
         names, scores = decisions["syllable"][scored], decisions["score"][scored]
         if means := [f"{name} {scores[names == name].mean():.1f}" for name in np.unique(names)]:
             yield f"  mean {rule.score} of {rule.name}: {', '.join(means)}"
-    if np.mean(session.table("renditions")["syllable"] == OTHER) > 0.5:
+    sounds = session.table("renditions", "syllable", "masked")
+    if np.sum(sounds["syllable"][~sounds["masked"]] == OTHER) > np.sum(~sounds["masked"]) / 2:
         yield "  The model names under half of his sounds. The demo's knows him: drop --model."

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
+from rig.audio.health import Health
 from rig.session.events import Fault
 
 
@@ -24,7 +25,11 @@ class Watch:
         troubles = [part.trouble for part in self._parts.values()]
         if troubles == self._troubles:
             return []
-        changes = zip(self._parts, troubles, self._troubles, strict=True)
+        changes = zip(self._parts.items(), troubles, self._troubles, strict=True)
         self._troubles = troubles
         self.danger = next((part.trouble for part in self._vital.values() if part.trouble), None)
-        return [Fault(at, name, now or "") for name, now, before in changes if now != before]
+        return [
+            Fault(at, name, now or "", isinstance(part, Health) and part.clipping)
+            for (name, part), now, before in changes
+            if now != before
+        ]

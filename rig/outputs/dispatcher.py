@@ -6,12 +6,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from rig.audio.feed import Anchor, Mask
-from rig.outputs.box import Light, Output
+from rig.audio.feed import Anchor, Gaps, Mask, VirtualSound
+from rig.outputs.box import Light, Output, Speaker
 from rig.outputs.clock import Clock
 from rig.outputs.device import Began, Device, Ended, Order, Refused, Report, SyncEdge
 from rig.outputs.dose import Dose
 from rig.outputs.guard import Guard
+from rig.outputs.loudspeaker import RING_MS
 from rig.outputs.stimulus import Status, Stimulus, Sync
 from rig.protocol.decision import Decision
 from rig.protocol.schema import Rule
@@ -19,6 +20,7 @@ from rig.units import to_samples
 
 Done = Stimulus | Sync | Mask
 LAST_WORD_S = 0.1  # for devices to report the end of what `stop` cut short
+VIRTUAL_TRIP_MS = 5  # from a virtual speaker's order to its sound at the microphone
 
 
 class Dispatcher:
@@ -46,7 +48,19 @@ class Dispatcher:
             for name, output in outputs.items()
             if isinstance(output, Light)
         }
-        self._waiting: list[tuple[int, int, str, str]] = []  # due, id, rule, output
+        self._speakers = {
+            name: output
+            for name, output in outputs.items()
+            if isinstance(output, Speaker) and name not in devices
+        }
+        self.longest_block = to_samples(VIRTUAL_TRIP_MS, rate) if self._speakers else None
+        """The most samples to hear at once, if a virtual sound is to arrive in time."""
+        # When it is due, its id, rule and output, and when it was due before any gap in the audio.
+        self._waiting: list[tuple[int, int, str, str, int]] = []
+        self._gaps = Gaps(rate)
+        self._gap = self._resumed = 0  # the latest gap's length, and the sample after it
+        self._virtual: dict[str, tuple[Stimulus, int]] = {}  # each output's last, and its true end
+        self._news: list[Done] = []
         self._ordered = 0
         self._open: dict[int, Stimulus] = {}
         self._began_ns: dict[int, int] = {}
@@ -60,6 +74,10 @@ class Dispatcher:
                 guard.jump(self._clock.seconds(anchor.at), jump_s)
         if anchor.lost_ms:
             self._syncs.clear()  # They fell in audio that never came.
+        gap = self._gaps.before(anchor)
+        # Real devices do not live through the time between two recordings.
+        if gap and (anchor.lost_ms or not self._sample_at):
+            self._skip(gap, anchor.at)
 
     def hold(self, reason: str | None) -> None:
         """End every stimulus and give no more, until this is called with no reason."""
@@ -72,14 +90,16 @@ class Dispatcher:
         """Give what is due by sample `count`. This is also the devices' heartbeat."""
         for decision in decisions:
             if decision.outcome == "hit":
+                # What the end of a recording decides comes here only after the next one's anchor.
+                before_gap = decision.at <= self._resumed and decision.bout >= 0
+                due = decision.due - self._gap * before_gap
                 for output in self._rules[decision.rule].output:
-                    heapq.heappush(
-                        self._waiting, (decision.due, self._ordered, decision.rule, output)
-                    )
+                    waiting = (due, self._ordered, decision.rule, output, decision.due)
+                    heapq.heappush(self._waiting, waiting)
                     self._ordered += 1
-        done: list[Done] = []
+        done, self._news = self._news, []
         while self._waiting and self._waiting[0][0] <= count:
-            done.append(self._give(*heapq.heappop(self._waiting)))
+            done += self._give(*heapq.heappop(self._waiting))
         for device in self._distinct:
             for event in map(self._translate, device.tick()):
                 if isinstance(event, Sync):
@@ -93,7 +113,7 @@ class Dispatcher:
     def stop(self, reason: str) -> list[Done]:
         """End everything, and account for every stimulus that was still waiting or on."""
         self.hold(reason)
-        done: list[Done] = [self._give(*waiting) for waiting in sorted(self._waiting)]
+        done: list[Done] = [each for one in sorted(self._waiting) for each in self._give(*one)]
         self._waiting.clear()
         deadline = time.perf_counter() + LAST_WORD_S
         while self._open and time.perf_counter() < deadline:
@@ -101,7 +121,18 @@ class Dispatcher:
             done += self.deliver((), 0)
         return done
 
-    def _give(self, due: int, number: int, rule_name: str, output: str) -> Stimulus:
+    def _skip(self, gap: int, at: int) -> None:
+        """Time has passed while the sample clock stood at `at`."""
+        self._gap, self._resumed = gap, at
+        self._waiting = [(each[0] - gap, *each[1:]) for each in self._waiting]
+        self._busy_until = {name: end - gap for name, end in self._busy_until.items()}
+        for output, (stimulus, end) in self._virtual.items():
+            if end > at:
+                stimulus = replace(stimulus, end=max(at, stimulus.start, end - gap))
+                self._virtual[output] = stimulus, end - gap
+                self._news.append(stimulus)
+
+    def _give(self, due: int, number: int, rule_name: str, output: str, decided: int) -> list[Done]:
         rule = self._rules[rule_name]
         device, guard = self._devices.get(output), self._guards.get(output)
         now = max(due, self._sample_at(time.perf_counter_ns())) if self._sample_at else due
@@ -126,10 +157,18 @@ class Dispatcher:
             status = "sent" if device else "delivered"
             end = self._busy_until[output] = now + to_samples(rule.stimulus_ms, self._rate)
         what = (number, rule.name, output, bool(guard))
-        stimulus = Stimulus(*what, due, now, end, *shape, status, reason or "", dose.clock_s)
+        # What fell in a gap has no samples of its own, and is logged where the audio resumed.
+        span = max(now, self._resumed), max(end, self._resumed)
+        stimulus = Stimulus(*what, decided, *span, *shape, status, reason or "", dose.clock_s)
         if status == "sent":
             self._open[number] = stimulus
-        return stimulus
+        elif status == "delivered":
+            self._virtual[output] = stimulus, end
+            if speaker := self._speakers.get(output):
+                trip, ring = (to_samples(ms, self._rate) for ms in (VIRTUAL_TRIP_MS, RING_MS))
+                level_db = speaker.level_db if rule.level_db is None else rule.level_db
+                return [stimulus, VirtualSound(now + trip, end + trip + ring, level_db)]
+        return [stimulus]
 
     def _translate(self, report: Report) -> Done:
         assert self._sample_at, "real devices run in real time"

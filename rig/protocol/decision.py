@@ -9,7 +9,7 @@ Outcome = Literal[
     "escape",  # did not match
     "refractory",  # matched, too soon after the rule's last stimulus
     "warmup",  # too few renditions stand behind the percentile
-    "masked",  # our own sound was in it
+    "masked",  # our own sound was in it, or covered what `after` depends on
     "unscored",  # the score could not be measured
     "off",  # outside the rule's phases
 ]

@@ -65,6 +65,10 @@ class Judge:
         for syllable, scores in memory.scores.items():
             self._window(syllable, memory.corrections[syllable], scores)
 
+    def skip(self, gap: int) -> None:
+        """So many samples' worth of time have passed without audio."""
+        self._ready -= gap
+
     def rested(self, decision: Decision) -> int:
         """When the stimulus of this decision, given or not, and the pause after it are over."""
         return self._ready if decision.outcome == "refractory" else decision.due + self._span

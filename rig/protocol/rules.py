@@ -4,26 +4,26 @@ Nothing here reads a clock, a file or a device. The same events give the same de
 what lets a session replay.
 """
 
+import heapq
 import math
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
-from rig.audio.feed import Anchor
+from rig.audio.feed import Anchor, Gaps, Mask
+from rig.ear.bouts import SILENCE_MS
 from rig.ear.heard import OTHER, Early, Rendition, Song
+from rig.protocol.calendar import Calendar
 from rig.protocol.decision import Decision
 from rig.protocol.judge import Judge, Memory
+from rig.protocol.pattern import UNKNOWN, UNTYPED, Pattern
+from rig.protocol.pattern import separator as separator
 from rig.protocol.schema import Protocol, Rule
 from rig.protocol.scores import Scorer
 from rig.protocol.yoke import Follower, Yoke
+from rig.units import to_samples
 
 HISTORY = 64  # syllables that `after` can see
-
-
-def separator(syllables: Iterable[str]) -> str:
-    """What stands between the names in a sequence."""
-    return " " if any(len(name) > 1 for name in syllables) else ""
 
 
 class Rules:
@@ -40,11 +40,16 @@ class Rules:
         yokes: Mapping[str, Yoke] = {},
     ) -> None:
         """`syllables` are the bundle's. The mappings are by the names of the rules."""
-        self._protocol = protocol
+        self.as_in_0_2 = False
+        """For replaying that release, which knew of no covered song and no time between files."""
         self._rate = rate
-        self._hatch = hatch
+        self._calendar = Calendar(protocol.phases, hatch)
         self._scorers = scorers
-        self._separator = separator(syllables)
+        self._patterns = {
+            rule.name: Pattern(rule.after, syllables)
+            for rule in protocol.rules
+            if rule.after is not None
+        }
         self.judges = {
             rule.name: Judge(rule, rate, seed, memories.get(rule.name, Memory()))
             for rule in protocol.rules
@@ -52,7 +57,10 @@ class Rules:
         self._yokes = {name: Follower(yoke, rate) for name, yoke in yokes.items()}
         self._anchor = Anchor(0, "", "", broken=True)
         self._bout = -1
-        self._sung: deque[str] = deque(maxlen=HISTORY)
+        self._gaps = Gaps(rate)
+        self._masks: list[tuple[int, int]] = []  # a heap, of those that no sound has followed yet
+        self._sung: deque[str | None] = deque(maxlen=HISTORY)  # None for a covered stretch
+        self._last_onset: dict[str, int] = {}  # that each rule decided on
         self._song_rested: dict[str, int] = {}
 
     def decide(self, events: Iterable[object], count: int) -> list[Decision]:
@@ -60,7 +68,9 @@ class Rules:
         decisions: list[Decision] = []
         for event in events:
             if isinstance(event, Anchor):
-                self._anchor = event
+                self._follow(event)
+            elif isinstance(event, Mask):
+                heapq.heappush(self._masks, (event.start, event.stop))
             elif isinstance(event, Song | Early | Rendition):
                 if event.bout != self._bout:
                     self._bout = event.bout
@@ -82,34 +92,73 @@ class Rules:
                 self._song_rested[name] = judge.rested(decision)
                 yield decision
 
+    def _follow(self, anchor: Anchor) -> None:
+        self._anchor = anchor
+        if (gap := self._gaps.before(anchor)) and not self.as_in_0_2:
+            for judge in self.judges.values():
+                judge.skip(gap)
+            self._masks_before(anchor.at)
+
     def _on(self, heard: Early | Rendition) -> Iterator[Decision]:
+        # The ear may report no sound at all under a mask, and may even end the bout there.
+        since = -math.inf if self._sung else heard.onset - to_samples(SILENCE_MS, self._rate)
+        if any(stop > since for stop in self._masks_before(heard.onset)):
+            self._cover()
         at_ms = heard.at_ms if isinstance(heard, Early) else None
         broken_off = isinstance(heard, Rendition) and heard.cut
-        for name, judge in self.judges.items():
+        heard_as = name = heard.syllable
+        if isinstance(heard, Rendition) and heard.masked and not self.as_in_0_2:
+            named = heard.best_name != OTHER
+            heard_as, name = (heard.best_name,) * 2 if named else (heard_as, UNKNOWN)
+        for judge in self.judges.values():
             rule = judge.rule
             its_moment = rule.on in ("early", "end") and rule.at_ms == at_ms and not broken_off
-            if its_moment and self._concerns(rule, heard.syllable):
-                in_force = self._in_force(rule, heard.at)
-                score = self._scorers[name](heard) if rule.score and not heard.masked else math.nan
-                yield judge.decide(
-                    heard.at, heard.bout, in_force, score, heard.syllable, heard.onset, heard.masked
-                )
+            its_syllable = heard_as in rule.syllables if rule.syllables else heard_as != OTHER
+            if its_moment and its_syllable and (follows := self._follows(rule)) is not False:
+                yield self._decide(judge, heard, name, heard.masked or follows is None)
         if isinstance(heard, Rendition):
-            name = heard.best_name
-            self._sung.append("-" if name == OTHER else name)
+            yield from self._remember(heard)
 
-    def _concerns(self, rule: Rule, syllable: str) -> bool:
-        if not (syllable in rule.syllables if rule.syllables else syllable != OTHER):
-            return False
-        if rule.after is None:
-            return True
-        # With long names, "2" must not match the end of "12".
-        start = "(?:^| )" if self._separator else ""
-        return bool(re.search(f"{start}(?:{rule.after})$", self._separator.join(self._sung)))
+    def _decide(self, judge: Judge, heard: Early | Rendition, name: str, masked: bool) -> Decision:
+        rule = judge.rule
+        self._last_onset[rule.name] = heard.onset
+        score = self._scorers[rule.name](heard) if rule.score and not masked else math.nan
+        in_force = self._in_force(rule, heard.at)
+        return judge.decide(heard.at, heard.bout, in_force, score, name, heard.onset, masked)
+
+    def _remember(self, heard: Rendition) -> Iterator[Decision]:
+        """A rule whose syllable was due next, and may have been covered, logs that as `masked`."""
+        covers = heard.masked and not self.as_in_0_2
+        if heard.best_name != OTHER:
+            self._sung.append(heard.best_name)
+        elif not covers:
+            self._sung.append(UNTYPED)
+        if covers:
+            for name in self._patterns:
+                judge = self.judges[name]
+                if self._last_onset.get(name) != heard.onset and self._follows(judge.rule):
+                    in_force = self._in_force(judge.rule, heard.at)
+                    yield judge.decide(
+                        heard.at, heard.bout, in_force, syllable=UNKNOWN, masked=True
+                    )
+            self._cover()
+
+    def _cover(self) -> None:
+        if not self.as_in_0_2 and not (self._sung and self._sung[-1] is None):
+            self._sung.append(None)
+
+    def _masks_before(self, sample: int) -> list[int]:
+        """Forgets the masks that began before this sample, and gives their stops."""
+        stops = []
+        while self._masks and self._masks[0][0] < sample:
+            stops.append(heapq.heappop(self._masks)[1])
+        return stops
+
+    def _follows(self, rule: Rule) -> bool | None:
+        """Whether the rule's `after` matches; None if that depends on what our sound covered."""
+        return rule.after is None or self._patterns[rule.name].matches(self._sung)
 
     def _in_force(self, rule: Rule, at: int) -> bool:
-        if not rule.phases:
-            return True
-        when = self._anchor.time_at(at, self._rate)
-        phases = self._protocol.phases_of(rule)
-        return when is not None and any(phase.holds(when, self._hatch) for phase in phases)
+        return not rule.phases or self._calendar.holds(
+            rule.phases, self._anchor.time_at(at, self._rate)
+        )

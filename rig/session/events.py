@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.audio.feed import Anchor, Dropout, Mask
+from rig.audio.feed import Anchor, Dropout, Mask, VirtualSound
 from rig.ear.heard import Early, Rendition, Song
 from rig.outputs.stimulus import Stimulus, Sync
 from rig.protocol.decision import Decision
@@ -29,6 +29,7 @@ class Fault:
     at: int
     source: str
     message: str  # empty when the fault is over
+    damages: bool = False  # the audio is not fit to measure while this fault stands
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +75,7 @@ KINDS: dict[str, type] = {
     "anchors": Anchor,
     "dropouts": Dropout,
     "masks": Mask,
+    "virtual_sounds": VirtualSound,
     "omitted": Omitted,
     "song": Song,
     "early": Early,
@@ -93,6 +95,8 @@ _COLUMNS = {
     name: {field.name: field for field in fields(kind) if field.name != "sound"}
     for name, kind in KINDS.items()
 }
+# Release 0.2.0 logged no `damages`. It had one fault that damages audio, always in these words.
+_CLIPPING = ("microphone", "the microphone is clipping: turn its gain down")
 
 
 def as_row(event: object) -> tuple[str, Row]:
@@ -101,6 +105,8 @@ def as_row(event: object) -> tuple[str, Row]:
 
 
 def as_table(name: str, rows: Sequence[Row]) -> Table:
+    if name == "faults":
+        rows = [{"damages": (row["source"], row["message"]) == _CLIPPING} | row for row in rows]
     table: Table = {}
     for column, field in _COLUMNS[name].items():
         if field.default is MISSING:

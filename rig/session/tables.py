@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.outputs.stimulus import GIVEN
-from rig.session.events import Table, as_table, select
+from rig.session import provenance
+from rig.session.covered import as_known, named_as_hit, named_early
+from rig.session.events import Table, as_table, joined, select
 from rig.session.reader import Session
 
 Spans = NDArray[np.int64]
@@ -42,20 +44,48 @@ def rendition_columns(
 
 
 def renditions(session: Session) -> Table:
-    logged = session.table("renditions", *as_table("renditions", []).keys() - {"latent"})
-    stimuli = _given(session)
+    logged = sounds(session, *as_table("renditions", []).keys() - {"latent"})
     spans = np.column_stack([logged["onset"], logged["offset"]])
     times = session.times(logged["onset"])
+    lit = share_under(spans, given(session, light=True))
     return rendition_columns(logged, session.rate, session.name, times, session.hatch) | {
-        "lit": share_under(spans, _spans(stimuli, light=True)),
-        "noise": logged["masked"] | (share_under(spans, _spans(stimuli, light=False)) > 0),
+        "lit": np.where(share_under(spans, provenance.unknown(session)) > 0, np.nan, lit),
+        "noise": logged["masked"] | (share_under(spans, given(session, light=False)) > 0),
         "damaged": share_under(spans, damage(session)) > 0,
     }
 
 
 def latents(session: Session) -> NDArray[np.float32]:
     """A row for each row of `renditions`."""
-    return session.table("renditions", "latent")["latent"]
+    return sounds(session, "latent")["latent"]
+
+
+def sounds(session: Session, *columns: str) -> Table:
+    """The rows of `renditions` on the sample clock: `onset`, `offset`, `syllable`, `masked` and
+    these logged columns. `rig.session.covered` says how they differ from the log."""
+    needed = ("at", "onset", "offset", "syllable", "masked", "early_syllable")
+    logged = session.table("renditions", *{*needed, *columns})
+    if logged["masked"].any():
+        logged = named_as_hit(named_early(logged), hits(session))
+    # An hour of an export sees its neighbour's masks too, and must not give them rows again.
+    own = getattr(session, "start", 0), getattr(session, "stop", session.length)
+    return as_known(logged, heard_masks(session), session.rate, own)
+
+
+def hits(session: Session) -> Table:
+    """The `onset` and `syllable` of each rendition that earned a hit."""
+    logged = session.table("decisions", "outcome", "onset", "syllable")
+    return select(logged, (logged.pop("outcome") == "hit") & (logged["onset"] >= 0))
+
+
+def heard_masks(session: Session) -> Spans:
+    """When the ear had our own sound in it, real or virtual, up to the end of each recording."""
+    logged = joined([session.table(name, "start", "stop") for name in ("masks", "virtual_sounds")])
+    anchors = session.table("anchors", "at", "broken")
+    ends = np.append(anchors["at"][anchors["broken"]], session.length)
+    end = ends[np.searchsorted(ends[:-1], logged["start"], "right")]
+    spans = np.column_stack([logged["start"], np.minimum(logged["stop"], end)])
+    return spans[spans[:, 0] < spans[:, 1]]
 
 
 def decisions(session: Session) -> Table:
@@ -85,6 +115,7 @@ def stimuli(session: Session) -> Table:
         "due_s": logged["due"] / rate,
         **{key: logged[key] for key in ("rule", "pulses", "period_ms", "light", "reason")},
         "virtual": np.full(len(ordered_ms), session.header.dry),
+        "reached_bird": np.full(len(ordered_ms), session.header.reached_bird),
     }
 
 
@@ -101,6 +132,7 @@ def faults(session: Session) -> Table:
         "time": session.times(logged["at"]),
         "source": logged["source"],
         "message": logged["message"],
+        "damages": logged["damages"],
     }
     return select(table, logged["message"] != "")
 
@@ -112,8 +144,10 @@ def last_word(logged: Table) -> Table:
 
 
 def given(session: Session, light: bool) -> Spans:
-    """When light or sound was on. A train counts from its first edge to its last."""
-    return _spans(_given(session), light)
+    """When light or sound was on the bird. A train counts from its first edge to its last."""
+    if session.header.reached_bird:
+        return _spans(_given(session), light)
+    return provenance.inherited(session, lambda original: given(original, light))
 
 
 def damage(session: Session) -> Spans:
@@ -121,9 +155,9 @@ def damage(session: Session) -> Spans:
     at = session.table("dropouts")["at"]
     table = faults(session)
     seconds = np.column_stack([table["start_s"], np.fmin(table["end_s"], session.duration_s)])
-    clipping = (table["source"] == "microphone") & (np.strings.find(table["message"], "clip") >= 0)
-    samples = np.rint(seconds[clipping] * session.rate).astype(np.int64)
-    return np.concatenate([np.column_stack([at - 1, at + 1]), samples])
+    samples = np.rint(seconds[table["damages"]] * session.rate).astype(np.int64)
+    inherited = provenance.inherited(session, damage)
+    return np.concatenate([np.column_stack([at - 1, at + 1]), samples, inherited])
 
 
 def share_under(spans: NDArray[Any], covers: NDArray[Any]) -> NDArray[np.float64]:

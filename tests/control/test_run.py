@@ -50,6 +50,12 @@ def session(day_75, tmp_path_factory):
     return play(tmp_path_factory.mktemp("run") / "day", protocol_text(IMMATURE, LIGHT), day_75[0])
 
 
+@pytest.fixture(scope="module")
+def silent(day_75, tmp_path_factory):
+    """With no noise of ours for the ear to hear."""
+    return play(tmp_path_factory.mktemp("silent") / "day", protocol_text(LIGHT), day_75[0])
+
+
 def test_a_session_holds_every_sample_on_its_own_date(session, day_75):
     bouts = [bout for _, bout in day_75[1]]
     assert np.array_equal(session.audio(), np.concatenate([bout.samples for bout in bouts]))
@@ -57,12 +63,13 @@ def test_a_session_holds_every_sample_on_its_own_date(session, day_75):
     errors = session.times(starts) - np.array([bout.started for bout in bouts], "datetime64[us]")
     assert np.abs(errors).max() <= np.timedelta64(1, "us")
     assert (tables.renditions(session)["age"] // 1 == 75).all()
-    assert tables.latents(session).shape == (len(session.table("renditions")["at"]), 32)
+    assert tables.latents(session).shape == (len(tables.renditions(session)["age"]), 32)
     assert session.table("timing")["ear_us"].min() > 0
 
 
 @pytest.mark.parametrize("of_session", [False, True])
-def test_scoring_hears_what_the_loop_heard(session, day_75, of_session):
+def test_scoring_hears_what_the_loop_heard(silent, day_75, of_session):
+    session = silent
     sources = open_inputs([session.path if of_session else day_75[0]])
     scored, live = (
         joined(list(score(replay(session).experiment.bundle, sources))),
@@ -75,20 +82,15 @@ def test_scoring_hears_what_the_loop_heard(session, day_75, of_session):
             np.testing.assert_array_equal(scored[column], live[column])
 
 
-def test_light_comes_only_in_song_and_flags_what_it_touches(session, day_75):
+def test_light_comes_only_in_song_and_a_rehearsals_touches_none_of_it(session, day_75):
     stimuli, sounds = tables.stimuli(session), tables.renditions(session)
     starts_s = stimuli["start_s"][stimuli["output"] == "laser"]
     bouts = [bout for _, bout in day_75[1]]
     ends_s = np.cumsum([len(bout.samples) for bout in bouts]) / session.rate
     with_song = {n for n, bout in enumerate(bouts) if any(each.is_song for each in bout.sounds)}
     assert set(np.searchsorted(ends_s, starts_s).tolist()) == with_song
-    touched = (sounds["offset_s"] > starts_s[:, None] + 1e-9) & (
-        sounds["onset_s"] < starts_s[:, None] + 0.5 - 1e-9
-    )
-    assert np.array_equal(sounds["lit"] > 0, touched.any(axis=0))
-    assert sum(len(spoiled(source)) for source in open_inputs([session.path])) >= len(
-        stimuli["output"]
-    )
+    assert not sounds["lit"].any()
+    assert not any(spoiled(source) for source in open_inputs([session.path]))
 
 
 def test_a_session_replays_and_a_changed_log_does_not(session, tmp_path):

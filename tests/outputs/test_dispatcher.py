@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from rig.audio.feed import VirtualSound
 from rig.errors import SongrigError
 from rig.outputs.box import Box
 from rig.outputs.clock import AudioClock
@@ -32,7 +33,8 @@ def hit(due, outcome="hit"):
 def test_a_delayed_hit_fires_once_on_each_output_when_it_is_due():
     outputs = dispatcher(output=["laser", "speaker"])
     assert outputs.deliver([hit(100), hit(90, "catch")], 99) == []
-    given = [(each.output, each.start, each.end, each.status) for each in outputs.deliver([], 164)]
+    stimuli = [each for each in outputs.deliver([], 164) if not isinstance(each, VirtualSound)]
+    given = [(each.output, each.start, each.end, each.status) for each in stimuli]
     assert given == [("laser", 100, 150, "delivered"), ("speaker", 100, 150, "delivered")]
     assert outputs.deliver([], 9999) == []
 

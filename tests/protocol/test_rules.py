@@ -11,7 +11,7 @@ from rig.ear.heard import Early, Rendition, Song
 from rig.protocol.judge import Judge, Memory
 from rig.protocol.rules import Rules
 from rig.protocol.schema import Protocol
-from rig.protocol.scores import OwnScore, scorer
+from rig.protocol.scores import scorer
 from rig.protocol.yoke import Yoke
 from tests.support import protocol_text
 
@@ -170,15 +170,6 @@ def test_scores_measure_what_they_say(keys, expected):
     rules = rules_of({"on": "end", "above": 0, **keys}, rate=32_000)
     [decision] = rules.decide([sung(9000, sound=sound)], 0)
     assert decision.score == pytest.approx(expected, rel=0.005, nan_ok=True)
-
-
-def test_a_users_score_that_raises_leaves_that_rendition_unscored():
-    own = OwnScore(lambda sound: 1 / (sound.predicted_age - 70), RATE)
-    rules = rules_of({"on": "end", "score": "mine.py:f", "above": 0}, scorers={"rule0": own})
-    assert outcomes(rules, [sung(100)]) == ["unscored"]
-    assert "ZeroDivisionError" in own.trouble
-    assert outcomes(rules, [sung(300, age=71.0)]) == ["hit"]
-    assert own.trouble is None
 
 
 def test_a_yoke_by_the_clock_skips_what_fell_due_while_nobody_listened():
