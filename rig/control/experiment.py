@@ -71,6 +71,9 @@ class Experiment:
         hatch: date | None,
     ) -> Self:
         protocol = Protocol.parse(text, path)
+        for rule in protocol.rules:
+            if why := foresight.bad_pattern(rule):
+                raise SongrigError(f"{path}: rule {rule.name!r}: {why}")
         box = Box.parse(box_text, box_origin)
         try:
             outputs = permitted_outputs(protocol, box)

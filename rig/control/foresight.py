@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rig.control import wording
 from rig.ear.bundle import Bundle
 from rig.ear.heard import OTHER
-from rig.protocol.rules import separator
+from rig.protocol.pattern import Pattern, separator
 from rig.protocol.schema import Rule
 from rig.session.provenance import same_bird
 from rig.settings import nearest
@@ -23,6 +23,15 @@ because such a rule may be meant to hit only the longest."""
 PITCH_RANGE_HZ = (300, 10_000)
 
 Durations = dict[str, NDArray[np.float64]]
+
+
+def bad_pattern(rule: Rule) -> str | None:
+    """The schema leaves this out, so that a stored session opens whatever its `after` was."""
+    try:
+        Pattern(rule.after or "")
+    except ValueError as error:
+        return f"`after`: {error}"
+    return None
 
 
 def misfit(rule: Rule, bundle: Bundle | None) -> str | None:
@@ -52,6 +61,13 @@ def misfit(rule: Rule, bundle: Bundle | None) -> str | None:
 
 def futility(rule: Rule, bundle: Bundle | None, durations: Durations) -> str | None:
     """Why the rule would run, and hardly ever decide or match."""
+    if bundle and rule.after and not Pattern(rule.after, bundle.syllables).can_match():
+        space = separator(bundle.syllables)
+        return (
+            f"`after` = {rule.after!r} matches no sequence of the syllables of {bundle.path}. "
+            f"Write them {'with one space' if space else 'with nothing'} between, as in "
+            f'"{space.join(bundle.syllables[:2])}"'
+        )
     return _never_matches(rule) or (_too_short(rule, bundle, durations) if bundle else None)
 
 

@@ -17,7 +17,6 @@ from rig.protocol.calendar import Calendar
 from rig.protocol.decision import Decision
 from rig.protocol.judge import Judge, Memory
 from rig.protocol.pattern import UNKNOWN, UNTYPED, Pattern
-from rig.protocol.pattern import separator as separator
 from rig.protocol.schema import Protocol, Rule
 from rig.protocol.scores import Scorer
 from rig.protocol.yoke import Follower, Yoke

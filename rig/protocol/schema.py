@@ -29,15 +29,6 @@ def _score(name: str) -> str:
     return name.lower()
 
 
-def _pattern(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-        re.compile(f"(?:{pattern})$")
-    except re.error as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-    return pattern
-
-
 class Rule(Settings):
     """When to stimulate, and with what."""
 
@@ -51,7 +42,7 @@ class Rule(Settings):
 
     syllables: Names | None = None
     """Left out: every song syllable."""
-    after: Annotated[str, AfterValidator(_pattern)] | None = None
+    after: str | None = None
     """A regular expression for the syllables just before, in the same bout."""
 
     score: Annotated[str, AfterValidator(_score)] | None = None

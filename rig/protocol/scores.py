@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,39 +9,9 @@ from numpy.typing import NDArray
 from rig.ear import acoustics
 from rig.ear.heard import Early, Rendition
 from rig.protocol.schema import Rule
-from rig.units import FULL_SCALE, Samples, to_samples
+from rig.units import Samples, to_samples
 
 Scorer = Callable[[Early | Rendition], float]
-
-
-@dataclass(frozen=True, slots=True)
-class Sound:
-    """What a user's own score function is given."""
-
-    samples: NDArray[np.float32]  # from the onset to now, within ±1
-    rate: int
-    syllable: str
-    predicted_age: float
-    latent: NDArray[np.float32] | None  # None for an early answer
-
-
-class OwnScore:
-    """A user's function. If it fails, that rendition is unscored and the run goes on."""
-
-    def __init__(self, function: Callable[[Sound], float], rate: int) -> None:
-        self.trouble: str | None = None
-        self._function = function
-        self._rate = rate
-
-    def __call__(self, heard: Early | Rendition) -> float:
-        samples = (heard.sound / FULL_SCALE).astype(np.float32)
-        latent = heard.latent.copy() if isinstance(heard, Rendition) else None
-        sound = Sound(samples, self._rate, heard.syllable, heard.predicted_age, latent)
-        try:
-            score, self.trouble = float(self._function(sound)), None
-        except Exception as error:
-            score, self.trouble = math.nan, self.trouble or f"the function raised {error!r}"
-        return score
 
 
 def scorer(rule: Rule, rate: int) -> Scorer:

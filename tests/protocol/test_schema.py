@@ -39,7 +39,6 @@ def parse(*rules, more=""):
         (SCORED | {"score": "latent"}, "one of `latent` and `direction`"),
         (SCORED | {"on": "early", "at_ms": 20, "score": "pitch_hz", "span_ms": [10, 30]}, "end by"),
         (SCORED | {"window": 20, "warmup": 30}, "`warmup` cannot be more"),
-        ({"on": "end", "after": "a("}, "not a regular expression"),
         ({"pulses": 3, "period_ms": 50}, "longer than its `duration_ms`"),
         ({"period_ms": 100}, "`period_ms` needs `pulses`"),
         ({"output": ["laser", "Laser"]}, "twice"),
