@@ -13,6 +13,7 @@ from rig.session.inbox import is_running
 from rig.session.journal import Journal
 from rig.session.reader import Session
 from rig.session.sealed import Sealed
+from rig.session.trial_read import fatal_damage
 from rig.session.writer import journals, recover
 
 STALE = timedelta(days=7)
@@ -27,6 +28,7 @@ class Earlier:
         self.losses: list[str] = []
         self.headers: dict[Path, Header] = {}
         self.requests = cache(self._requests)
+        self._fatal_damage = cache(fatal_damage)
         beside = [header.parent for header in out.resolve().parent.glob(f"*/{HEADER}")]
         for folder in sorted({*beside, *last}):
             with self.or_else(f"Nothing is carried over from {folder}"):
@@ -71,6 +73,7 @@ class Earlier:
         ]
         for started, *_, folder in sorted(alike, reverse=True):
             if new.live or started < start:  # A microphone is later, whatever the clock says.
+                self._require_readable(folder)
                 session = Session(folder)
                 hourly = (part.table("anchors")["time"] for part in reversed(session.parts))
                 last = next((str(times[-1]) for times in hourly if len(times)), "")
@@ -85,6 +88,7 @@ class Earlier:
         except (SongrigError, OSError, ValueError):
             if not (sealed := sorted(folder.glob("[0-9]*.h5"))):
                 raise
+        self._require_readable(folder)
         header = _dated(Sealed(sealed[0]).header())
         self.say(f"{folder / HEADER} is damaged, so its copy in {sealed[0].name} is used.")
         return header
@@ -94,11 +98,19 @@ class Earlier:
         requests, losses = [], len(self.losses)
         whole = not any(folder.glob("*.damaged"))
         hours = {file.stem: file for file in (*journals(folder), *folder.glob("[0-9]*.h5"))}
-        for _, file in sorted(hours.items()):
-            with self.or_else("Whatever the rig was told in one hour is not carried over"):
-                part = Sealed(file) if file.suffix == ".h5" else Journal(file)
-                requests += [Request(**row) for row in rows_of(part.table("requests"))]
+        with self.or_else("If the last run was told a new model, it is not carried over"):
+            self._require_readable(folder)
+            for _, file in sorted(hours.items()):
+                with self.or_else(
+                    f"If a new model was told in {file.name}, it is not carried over"
+                ):
+                    part = Sealed(file) if file.suffix == ".h5" else Journal(file)
+                    requests += [Request(**row) for row in rows_of(part.table("requests"))]
         return requests, whole and len(self.losses) == losses
+
+    def _require_readable(self, folder: Path) -> None:
+        if damage := self._fatal_damage(folder):
+            raise SongrigError(damage)
 
 
 def local_time(time: str) -> datetime:

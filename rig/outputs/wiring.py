@@ -47,7 +47,7 @@ def _port_names(port: str) -> set[str]:
 
 
 def _address_names(address: str) -> set[str]:
-    """As it is spelled, and each IP address that this leads to now."""
+    """Another computer is named as it is spelled, and by each IP address that it has now."""
     if address.startswith("ipc://"):
         path = address.removeprefix("ipc://")
         return {f"ipc://{path if path.startswith('@') else os.path.realpath(path)}"}
@@ -57,7 +57,7 @@ def _address_names(address: str) -> set[str]:
     hosts = {host.removesuffix(".")}
     with suppress(OSError, ValueError):
         found = socket.gethostbyname_ex(host)[2]
-        hosts |= {"localhost" if _is_this_computer(ip) else ip for ip in found}
+        hosts = {"localhost"} if any(map(_is_this_computer, found)) else {*hosts, *found}
     return {f"tcp://{each}:{int(port)}" for each in hosts}
 
 

@@ -64,21 +64,22 @@ def _switch(target: Path, kind: RequestKind, text: str, timeout_s: float) -> boo
             raise
         ledgers, last = [], None  # The rig knows its own box.
     running = running or (last if last and _may_be_running(last) else None)
-    failures = []
     try:
         letter = letters.leave(running, now_ns, kind, text) if running else None
     except OSError as error:
-        failures.append(error)
+        if kind == "arm" or not ledgers:  # A rig that finds its ledger disarmed needs no letter.
+            raise _not_stored(kind, error) from None
     for ledger in ledgers:
         try:
             ledger.switch(letters.SWITCHES[kind], now_ns)
         except OSError as error:
-            failures.append(error)
-    # A running rig is disarmed by either its letter or its ledger, but armed only by a letter.
-    by_ledger = kind == "disarm" and running and ledgers and len(failures) == 1
-    if failures and not (letter or by_ledger):
-        raise SongrigError(f"the order to {kind} could not be stored: {in_words(failures[0])}")
+            if not letter:
+                raise _not_stored(kind, error) from None
     return _answered(letter, timeout_s) if letter else not running
+
+
+def _not_stored(kind: RequestKind, error: OSError) -> SongrigError:
+    return SongrigError(f"the order to {kind} could not be stored: {in_words(error)}")
 
 
 def _box_of(target: Path) -> tuple[list[Ledger], Path | None]:
