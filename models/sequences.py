@@ -17,12 +17,15 @@ from rig.ear.bouts import SILENCE_MS
 from rig.ear.heard import OTHER
 from rig.errors import SongrigError
 from rig.inputs import once
+from rig.protocol.pattern import UNKNOWN
 from rig.session.events import select
 from rig.session.reader import Session, is_session
 from rig.session.stretch import stretches_of
+from rig.session.tables import sounds
 
-from .label_tables import UNTYPED
-from .labels import LABEL_ENDINGS, SHARED_ENDINGS, Label, labels_beside, read_labels
+from .annotation import SAME_WITHIN_S, UNTYPED, Label
+from .covered_syntax import UNNAMED
+from .labels import LabelFinder, read_annotations
 from .syntax import Syntax
 
 MOST_SYLLABLES = 300
@@ -30,27 +33,21 @@ MOST_SYLLABLES = 300
 _COLUMNS = ("file", "onset_s", "offset_s", "syllable")
 _SEPARATORS, _TOP_LINES = ",;\t", 20
 _EXPORTED = "renditions.csv"
-# Longest first, each with the suffix of the recording that it serves.
-_ENDINGS = sorted(
-    {
-        ending.format(suffix).lower(): suffix
-        for suffix in reversed(SUFFIXES)
-        for ending in (*LABEL_ENDINGS, *SHARED_ENDINGS)
-    }.items(),
-    key=lambda pair: -len(pair[0]),
-)
 
 Piece = list[Label]
-"""Sounds on one clock: those of a recording, or of a bout."""
+"""Sounds on one clock: those of a recording, or of a bout. A covered stretch is named UNKNOWN."""
 
 
 def read_syntax(path: Path | str, pause_ms: float = SILENCE_MS) -> Syntax:
-    """No transition crosses a file, a silence of `pause_ms`, an untyped sound or an `other`."""
+    """No transition crosses a file, a silence of `pause_ms`, an untyped sound, an `other`, or what
+    the rig's own noise covered."""
     if not pause_ms > 0:
         raise SongrigError(f"--pause-ms {pause_ms:g}: must be more than 0")
     syntax = Syntax.of(run for piece in _pieces(Path(path)) for run in _runs(piece, pause_ms))
     if not syntax.renditions:
         raise SongrigError(f"{path}: holds no sounds that are named as syllables")
+    if syntax.covered and not syntax.transitions:
+        raise SongrigError(f"{path}: the rig's own noise covered every transition")
     if not syntax.transitions:
         raise SongrigError(f"{path}: no syllable follows another within {pause_ms:g} ms")
     if len(syntax.renditions) > MOST_SYLLABLES:
@@ -61,18 +58,27 @@ def read_syntax(path: Path | str, pause_ms: float = SILENCE_MS) -> Syntax:
     return syntax
 
 
-def _runs(piece: Piece, pause_ms: float) -> Iterator[list[str]]:
-    run: list[str] = []
-    quiet_since_s = -math.inf
-    for label in sorted(piece):
-        typed = label.name not in ("", OTHER)
-        if not typed or round((label.onset_s - quiet_since_s) * 1000, 3) >= pause_ms:
+def _runs(piece: Piece, pause_ms: float) -> Iterator[list[str | None]]:
+    run: list[str | None] = []
+    quiet_since_s, labels = -math.inf, sorted(piece)
+    covered_from_s = [label.onset_s if _is_covered(label) else math.inf for label in labels[1:]]
+    for label, next_s in zip(labels, [*covered_from_s, math.inf], strict=False):
+        typed, covered = label.name not in ("", OTHER), _is_covered(label)
+        interrupted = next_s - label.offset_s < SAME_WITHIN_S
+        paused = round((label.onset_s - quiet_since_s) * 1000, 3) >= pause_ms
+        if paused or not (typed or covered or interrupted):
             yield run
             run = []
-        if typed:
-            run.append(label.name)
+        if covered:
+            run.append(None)
+        elif typed or interrupted:
+            run.append(label.name if typed else UNNAMED)
         quiet_since_s = max(quiet_since_s, label.offset_s)
     yield run
+
+
+def _is_covered(label: Label) -> bool:
+    return label.name == UNKNOWN or getattr(label, "covered", False)
 
 
 def _pieces(path: Path) -> Iterable[Piece]:
@@ -81,13 +87,16 @@ def _pieces(path: Path) -> Iterable[Piece]:
     if path.is_dir():
         return _of_folder(path)
     if path.suffix.lower() in SUFFIXES:
-        return [labels_beside(path) or []]
-    return _of_table(path) if _is_table(path) else [read_labels(path)]
+        found = LabelFinder().of(path)
+        return found.by_stretch() if found else []
+    if _is_table(path):
+        return _of_table(path)
+    return [piece for each in read_annotations(path) for piece in each.by_stretch()]
 
 
 def _of_folder(top: Path) -> Iterator[Piece]:
     """Its labels, or else its sessions, or else its tables: they may all be of the same song."""
-    recordings: dict[Path, str] = {}
+    finder, named = LabelFinder([top]), False
     sessions, tables = [], []
     for here, subfolders, names in walk(top, _raise):
         if is_session(here):
@@ -96,20 +105,13 @@ def _of_folder(top: Path) -> Iterator[Piece]:
         elif _EXPORTED in names and _is_table(here / _EXPORTED):
             tables.append(here / _EXPORTED)
         else:
-            for name in sorted(names, key=len):
-                if _is_table(here / name):
-                    tables.append(here / name)
-                elif found := next((e for e in _ENDINGS if name.lower().endswith(e[0])), None):
-                    ending, suffix = found
-                    spelt = name[-len(ending) :][: len(suffix)]
-                    recordings[here / name[: -len(ending)]] = (
-                        spelt if spelt.lower() == suffix else suffix
-                    )
-    named = False
-    for stem, suffix in recordings.items():  # the recording itself need not be there
-        labels = labels_beside(Path(f"{stem}{suffix}")) or []
-        named = named or any(label.name for label in labels)
-        yield labels
+            tables += [here / name for name in sorted(names) if _is_table(here / name)]
+            for annotation in finder.in_folder(here):
+                if not _is_table(annotation.file):
+                    named = named or any(label.name for label in annotation.labels)
+                    yield from annotation.by_stretch()
+    for line in finder.unused():
+        logging.getLogger(__name__).warning("%s", line)
     if named:
         return
     yield from _of_sessions([Session(path) for path in sessions])
@@ -133,14 +135,11 @@ def _of_sessions(sessions: Sequence[Session]) -> Iterator[Piece]:
 
 def _of_session(session: Session, copies: Sequence[tuple[int, int]]) -> Iterable[Piece]:
     """`copies` are the spans of samples to leave out, in order."""
-    keys = ("bout", "onset", "offset", "masked", "early_syllable", "syllable")
-    logged, bouts = session.table("renditions", *keys), defaultdict(list)
-    logged = select(logged, np.ravel(copies).searchsorted(logged["onset"], "right") % 2 == 0)
-    for bout, onset, offset, masked, early, final in zip(
-        *(logged[key].tolist() for key in keys), strict=True
-    ):
-        label = Label(onset / session.rate, offset / session.rate, early if masked else final)
-        bouts[bout].append(label)
+    known, bouts = sounds(session, "bout"), defaultdict(list)
+    known = select(known, np.ravel(copies).searchsorted(known["onset"], "right") % 2 == 0)
+    columns = (known[key].tolist() for key in ("bout", "onset", "offset", "syllable"))
+    for bout, onset, offset, name in zip(*columns, strict=True):
+        bouts[bout].append(Label(onset / session.rate, offset / session.rate, name))
     return bouts.values()
 
 
@@ -170,7 +169,7 @@ def _of_table(path: Path) -> Iterable[Piece]:
             rows = csv.reader(file, delimiter=separator, skipinitialspace=True)
             for cells in (cells for cells in rows if any(map(str.strip, cells))):
                 row = dict(zip(columns, cells, strict=False))
-                bouts[row["file"], row.get("bout")].append(_label(row))
+                bouts[row["file"], row.get("bout")].extend(_labels(row))
     except UnicodeDecodeError as error:
         raise SongrigError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, KeyError, csv.Error) as error:
@@ -181,16 +180,18 @@ def _of_table(path: Path) -> Iterable[Piece]:
     return bouts.values()
 
 
-def _label(row: dict[str, str]) -> Label:
+def _labels(row: dict[str, str]) -> list[Label]:
     # A sound that got only the early answer has no end, and no final name.
     end = row["offset_s"].strip() or ("" if row["syllable"].strip() else row["onset_s"])
     onset_s, offset_s = (float(time.replace(",", ".")) for time in (row["onset_s"], end))
     if not 0 <= onset_s <= offset_s < math.inf:
         raise ValueError
-    # Our own sound spoils the final answer.
-    name = row.get("early_syllable", "") if row.get("noise") == "1" else row["syllable"]
+    # Release 0.2.0 gave a sound under noise one long row, with the final answer for all of it.
+    spoiled = row.get("noise") == "1" and row.get("distance") != "" and row["syllable"] != UNKNOWN
+    name = row.get("early_syllable", "") if spoiled else row["syllable"]
     if name.strip() in UNTYPED:
         name = ""
     elif name.startswith("'") and name[1:].startswith(FORMULA_STARTS):
         name = name[1:]  # the mark that keeps a spreadsheet from running it
-    return Label(onset_s, offset_s, name.strip())
+    label, covered = Label(onset_s, offset_s, name.strip()), Label(offset_s, offset_s, UNKNOWN)
+    return [label, covered] if spoiled else [label]

@@ -20,11 +20,12 @@ def draw_syntax(comparison: Comparison, path: Path) -> None:
     if path.suffix.lower() not in FORMATS:
         raise SongrigError(f"{path}: a picture's name must end in {', '.join(FORMATS)}")
     names = comparison.syllables
-    a, b = (100 * side.probabilities(names) for side in (comparison.a, comparison.b))
+    a, b = (100 * table for table in comparison.probabilities)
     both = a.any(axis=1, keepdims=True) & b.any(axis=1, keepdims=True)
+    entropies = comparison.entropies
     panels = (
-        (f"A: entropy {comparison.a.entropy:.3f}", a, "Greys", 0),
-        (f"B: entropy {comparison.b.entropy:.3f}", b, "Greys", 0),
+        (f"A: entropy {entropies[0]:.3f}", a, "Greys", 0),
+        (f"B: entropy {entropies[1]:.3f}", b, "Greys", 0),
         ("B less A", (b - a) * both, "RdBu_r", -100),
     )
     inches = min(max(3.6, 0.33 * len(names)), 8)
@@ -35,6 +36,10 @@ def draw_syntax(comparison: Comparison, path: Path) -> None:
         axes.set_xticks(**ticks, parse_math=False, rotation=90 * (max(map(len, names)) > 2))
         axes.set_yticks(**ticks, parse_math=False)
         axes.set(title=title, xlabel="Following syllable", ylabel="Leading syllable")
+        for row in np.flatnonzero(np.isnan(table[:, 0])):
+            axes.axhspan(row - 0.5, row + 0.5, color="#f6e8c3", lw=0)
+            middle = (len(names) - 1) / 2
+            axes.text(middle, row, "covered by noise", ha="center", va="center", color=INK, size=8)
         for row, column in np.argwhere((np.abs(table) > 0.5) & (len(names) <= _MOST_PRINTED)):
             share = table[row, column]
             ink = "white" if abs(share) > 55 else INK

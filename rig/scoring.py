@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rig.audio.playlist import masks_of
+from rig.audio.playlist import mask_spans, masks_of
 from rig.audio.source import Source
 from rig.ear.bundle import Bundle
 from rig.ear.detector import MEMORY_S, period_s
@@ -135,11 +135,8 @@ def _as_known(
         own = select(earned, np.arange(*earned["onset"].searchsorted([source.start, source.stop])))
         own["onset"] -= source.start
         logged = named_as_hit(logged, own)
-    masks = [
-        (mask.start, mask.stop) for mask in masks_of(source, rate, 0) if mask.start < mask.stop
-    ]
     within = part.from_s * rate, part.until_s * rate
-    return as_known(logged, np.array(masks, np.int64).reshape(-1, 2), rate, within)
+    return as_known(logged, mask_spans(source, rate), rate, within)
 
 
 def _placed(logged: Table, bundle: Bundle, source: Source, name: str) -> Table:

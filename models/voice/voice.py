@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.audio.playlist import mask_spans
 from rig.audio.source import Source
 from rig.csvfile import write_csv
 from rig.ear.ear import Ear
@@ -17,6 +18,7 @@ from rig.errors import SongrigError
 from rig.inputs import file_names, once, open_inputs, start_s, usual_rate
 from rig.newfile import new_folder, refuse_used_folder
 from rig.scoring import renditions_in
+from rig.session.covered import as_known
 from rig.session.events import Table
 
 from ..clusters import letters
@@ -94,38 +96,48 @@ class _Listener:
     counts: Counter[str] = field(default_factory=Counter)
 
     def tables(self, sources: Sequence[Source], progress: Progress) -> Iterator[Table]:
-        yield self._table("", 0, [])  # the header, should there be no sound at all
+        yield self._table("", 0, self._assigned([]))  # the header, should there be no sound at all
         files, bouts = file_names(sources), Counter[Path]()
         for source in progress.each("Assigning", sources):
             path, heard = source.path, renditions_in(source, Ear(self.rate, levels=self.levels))
             first_bout = bouts[path]  # a session's recordings share a name, but never a bout
+            masks, since = mask_spans(source, self.rate), 0
             try:
                 while some := list(islice(heard, _AT_ONCE)):
-                    table = self._table(files[path], start_s(source), some)
-                    table["bout"] += first_bout
-                    bouts[path] = int(table["bout"].max()) + 1
-                    yield table
+                    until = some[-1].offset
+                    known = as_known(self._assigned(some), masks, self.rate, (since, until))
+                    known["bout"] += first_bout
+                    bouts[path], since = int(known["bout"].max()) + 1, until
+                    yield self._table(files[path], start_s(source), known)
             except SongrigError as error:
                 progress.say(f"Skipped the rest of {error}")
 
-    def _table(self, file: str, first_s: float, heard: list[Rendition]) -> Table:
+    def _assigned(self, heard: list[Rendition]) -> Table:
         tracks = [track(each.sound, self.rate) for each in heard]
         found = self.repertoire.assign(tracks)
         nearest = np.array(letters(self.repertoire.merge.count))[found.nearest]
         whole = np.array([not (each.cut or each.masked) for each in heard], bool)
         syllables = np.where(whole & ~found.novel, nearest, OTHER)
         self.counts.update(syllables[whole].tolist())
-        onsets, offsets = np.reshape([(each.onset, each.offset) for each in heard], (-1, 2)).T
         return {
-            "file": np.full(len(heard), file),
-            "onset_s": first_s + onsets / self.rate,
-            "offset_s": first_s + offsets / self.rate,
+            "onset": np.array([each.onset for each in heard], np.int64),
+            "offset": np.array([each.offset for each in heard], np.int64),
+            "masked": np.array([each.masked for each in heard], bool),
             "syllable": syllables,
             "nearest": nearest,
             "similarity": found.similarity,
             "novel": found.novel & whole,
             "whole": whole,
             "bout": np.array([each.bout for each in heard], np.int64),
-            "duration_ms": (offsets - onsets) * 1000 / self.rate,
+            "duration_ms": np.array([len(each.sound) * 1000 / self.rate for each in heard]),
             "loudness_db": np.array([each.loudness_db for each in heard]),
         } | summary(tracks)
+
+    def _table(self, file: str, first_s: float, known: Table) -> Table:
+        masked = known.pop("masked")
+        known["nearest"] = np.where(masked, "", known["nearest"])
+        return {
+            "file": np.full(len(masked), file),
+            "onset_s": first_s + known.pop("onset") / self.rate,
+            "offset_s": first_s + known.pop("offset") / self.rate,
+        } | known

@@ -3,6 +3,9 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rig.audio.feed import Anchor, Mask, Piece
 from rig.audio.source import Source
 from rig.errors import SongrigError
@@ -17,6 +20,14 @@ def masks_of(source: Source, rate: int, first: int) -> Iterator[Mask]:
     for span in source.masks_s:
         start, stop = (min(max(edge_s, 0), source.duration_s) for edge_s in span)
         yield Mask(first + round(start * rate), first + round(stop * rate))
+
+
+def mask_spans(source: Source, rate: int) -> NDArray[np.int64]:
+    """Rows of start and stop, in samples from the source's start."""
+    spans = [
+        (mask.start, mask.stop) for mask in masks_of(source, rate, 0) if mask.start < mask.stop
+    ]
+    return np.array(spans, np.int64).reshape(-1, 2)
 
 
 class Playlist:

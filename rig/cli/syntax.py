@@ -1,4 +1,5 @@
 from json import dumps
+from math import isnan
 from pathlib import Path
 
 from rig.cli.screen import say
@@ -38,15 +39,30 @@ def syntax(
         return
     names = comparison.syllables
     width = max(7, *(len(name) + 1 for name in names))
-    for letter, path, side in (("A", labels_a, comparison.a), ("B", labels_b, comparison.b)):
+    sides = zip("AB", (labels_a, labels_b), (comparison.a, comparison.b), strict=True)
+    for n, (letter, path, side) in enumerate(sides):
+        entropy = comparison.entropies[n]
+        order = f"entropy {entropy:.4f}, stereotypy {1 - entropy:.4f}"
         say(f"{letter}: {path}")
         say(
             f"{side.renditions.total():,} renditions, {side.transitions.total():,} transitions; "
-            f"entropy {side.entropy:.4f}, stereotypy {side.stereotypy:.4f}"
+            + ("entropy unknown" if isnan(entropy) else order)
         )
+        if side.covered:
+            say(
+                f"The rig's own noise covered {side.covered:,} stretches of song, and the "
+                f"{side.left_out:,} transitions into and out of them are left out. The percentages "
+                "are estimated from where no noise came, as after catches."
+            )
+        if unknown := comparison.unknown[n]:
+            say(
+                f"Unknown (?), as noise hid too much: what follows {', '.join(sorted(unknown))}. "
+                "Entropies and scores leave these rows out on both sides."
+            )
         rows = [["% then", *names]]
-        for name, shares in zip(names, side.probabilities(names), strict=True):
-            rows.append([name, *(f"{100 * share:.1f}" if share else "." for share in shares)])
+        for name, shares in zip(names, comparison.probabilities[n], strict=True):
+            cells = ("?" if isnan(s) else f"{100 * s:.1f}" if s else "." for s in shares)
+            rows.append([name, *cells])
         say("".join("".join(cell.rjust(width) for cell in row) + "\n" for row in rows))
     for name, score in comparison.scores.items():
         say(f"{name:24}{'undefined' if score is None else f'{score:.5f}'}")

@@ -15,7 +15,6 @@ from rig.protocol.pattern import UNKNOWN
 from rig.session.events import Table, joined, select
 from rig.units import to_samples
 
-_SPOILED = ("predicted_age", "loudness_db", "distance", "latent")
 _NO_EARLY_ANSWER = {"early_at": -1, "early_syllable": "", "early_age": np.nan}
 
 
@@ -32,7 +31,7 @@ def as_known(
         return logged
     masks = masks[np.argsort(masks[:, 0])]
     masked = select(logged, logged["masked"])
-    masked |= {key: np.full_like(masked[key], np.nan) for key in _SPOILED if key in masked}
+    masked |= {key: np.full_like(masked[key], np.nan) for key in _measures(logged) - {"early_age"}}
     covered = np.maximum(masked["onset"], _first_start(masks, masked["onset"]))
     # The ear's frames can reach a little into a mask that the sound itself does not.
     covered = np.minimum(covered, masked["offset"])
@@ -71,6 +70,10 @@ def named_as_hit(logged: Table, hits: Table) -> Table:
     return logged | {"syllable": np.where(earned, hits["syllable"][row], logged["syllable"])}
 
 
+def _measures(logged: Table) -> set[str]:
+    return {key for key, column in logged.items() if column.dtype.kind == "f"}
+
+
 def _first_start(spans: NDArray[np.int64], moments: NDArray[np.int64]) -> NDArray[np.int64]:
     """The start of the first span that is not over at each moment. Spans are in order of start."""
     first = np.searchsorted(np.maximum.accumulate(spans[:, 1]), moments, "right")
@@ -83,10 +86,11 @@ def _rows_for(masks: NDArray[np.int64], logged: Table) -> Table:
         key: np.zeros((len(masks), *column.shape[1:]), column.dtype)
         for key, column in logged.items()
     }
-    for key in rows.keys() & _SPOILED:
+    for key in _measures(logged):
         rows[key].fill(np.nan)
     if len(logged["onset"]):
         before = np.maximum(np.searchsorted(logged["onset"], masks[:, 0]) - 1, 0)
         rows |= {key: logged[key][before] for key in ("bout", "bundle") if key in logged}
     rows["masked"].fill(True)
-    return rows | {"onset": masks[:, 0], "offset": masks[:, 1], "at": masks[:, 1]}
+    edges = {"onset": masks[:, 0], "offset": masks[:, 1], "at": masks[:, 1]}
+    return {key: edges.get(key, column) for key, column in rows.items()}

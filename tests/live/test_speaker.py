@@ -7,8 +7,11 @@ from rig.control.differences import discrepancies
 from rig.control.experiment import Experiment
 from rig.control.replay import replay
 from rig.control.run import run
+from rig.ear.bundle import Bundle
 from rig.inputs import open_inputs
+from rig.scoring import score
 from rig.session import tables
+from rig.session.events import joined, select
 from rig.session.reader import Session
 from rig.virtual.demo import BIRD, BUNDLE
 from tests.live.bench import Run, box_text, needs_parts
@@ -72,3 +75,20 @@ def test_its_noise_is_not_song_when_the_session_is_played_again(noisy, tmp_path)
     run(experiment, tmp_path / "again", open_inputs([session.path]), fast=True)
     again = Session(tmp_path / "again").table("decisions")
     assert np.array_equal(again["outcome"], session.table("decisions")["outcome"])
+
+
+def test_tables_name_each_hit_and_show_what_the_noise_covered_as_unknown(noisy):
+    session, _, noise, _ = noisy
+    decisions = tables.decisions(session)
+    hits = select(decisions, decisions["outcome"] == "hit")
+    scored = joined(list(score(Bundle.open(BUNDLE), open_inputs([session.path]))))
+    for table in (tables.renditions(session), scored):
+        rows = np.searchsorted(table["onset_s"], hits["onset_s"] - 1e-6)
+        under = table["noise"][rows]
+        assert under.mean() > 0.8
+        assert np.array_equal(table["syllable"][rows][under], hits["syllable"][under])
+        assert np.isnan(table["predicted_age"][rows][under]).all()
+        unknown = select(table, table["syllable"] == "unknown")
+        middles_s = noise.mean(axis=1, keepdims=True) / BIRD.rate
+        inside = (unknown["onset_s"] < middles_s) & (middles_s < unknown["offset_s"])
+        assert inside.any(axis=1).all()

@@ -147,10 +147,10 @@ def test_song_that_was_played_into_two_sessions_counts_once(tmp_path):
     assert read_syntax(tmp_path / "sessions") == read_syntax(tmp_path / "sessions" / "both")
 
 
-def test_a_session_and_its_export_agree_and_our_noise_hides_no_syllable(tmp_path):
+def test_a_session_and_its_export_agree_and_keep_the_names_of_hits(tmp_path):
     song = tmp_path / "song.wav"
     soundfile.write(song, BIRD.bout(75.3).samples, BIRD.rate)
-    rule = {"on": "early", "at_ms": 30, "output": "speaker", "duration_ms": 15}
+    rule = {"on": "early", "at_ms": 30, "output": "speaker", "duration_ms": 15, "probability": 0.6}
     experiment = Experiment.load(
         write(tmp_path / "p.toml", protocol_text(rule)), BUNDLE, None, None
     )
@@ -162,7 +162,7 @@ def test_a_session_and_its_export_agree_and_our_noise_hides_no_syllable(tmp_path
     early = Counter(
         row["early_syllable"] for row in hit if row["early_syllable"] not in ("", "other")
     )
-    assert early.total() > 5
+    assert early.total() > 2 and syntax.covered > 0
     assert early <= syntax.renditions
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import soundfile
@@ -44,7 +46,8 @@ def test_a_sessions_recordings_count_once_and_never_share_a_bout(tmp_path):
     experiment = Experiment.load(PROTOCOLS / "record.toml")
     run(experiment, tmp_path / "session", open_inputs([tmp_path / "song"]), fast=True, fresh=True)
     voice([tmp_path / "song"], tmp_path / "files")
-    voice([tmp_path / "song", tmp_path / "session"], tmp_path / "both")
+    shutil.copytree(tmp_path / "session", tmp_path / "copy")
+    voice([tmp_path / "copy", tmp_path / "session"], tmp_path / "both")
     files, both = (read_csv(tmp_path / name / "renditions.csv") for name in ("files", "both"))
     assert len(files) == len(both)
     assert len({(row["file"], row["bout"]) for row in files}) == len({row["bout"] for row in both})
