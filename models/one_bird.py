@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from rig.audio.source import Source
 from rig.errors import SongrigError
-from rig.inputs import bird_of, singer
+from rig.inputs import bird_of
 from rig.session.provenance import same_bird
+from rig.session.stretch import singer
 
 _MOST_LISTED = 12
 

@@ -17,15 +17,14 @@ from rig.session.copies import second_copies
 from rig.session.header import HEADER
 from rig.session.provenance import is_virtual, named_bird, notices, same_bird
 from rig.session.reader import Session, is_session
-from rig.session.stretch import Stretch, stretches_of
-from rig.session.stretch import sessions_of as sessions_of
-from rig.session.stretch import singer as singer
+from rig.session.stretch import Stretch, sessions_of, singer, stretches_of
 from rig.work.bar import Advance, bar
 from rig.work.cores import spread
 
 _FILES_AT_ONCE = 200  # which take about as long to open as one session
 _PROCESS_FILES = 3000  # enough to be worth one more process
 _ONE_BIRD = "analyse one bird, or train on one, at a time"
+_SAME_BIRD = "If both names are his, `train` and `analyze` take --bird for each."
 
 
 def open_inputs(
@@ -77,14 +76,25 @@ def once(sources: Sequence[Source], skip: Callable[[str], None]) -> list[Source]
     return [each for each in sources if id(each) not in dropped]
 
 
-def bird_of(sources: Sequence[Source], model_bird: str = "", model: object = "the bundle") -> str:
+def bird_of(
+    sources: Sequence[Source],
+    model_bird: str = "",
+    model: object = "the bundle",
+    names: Sequence[str] = (),
+) -> str:
     """The name of the one bird whose song the sources hold; empty if nothing names him.
 
     A mix of birds is refused, and so is any bird but `model_bird`, whom `model` was trained on.
+    `names` are several that the user says are all his.
     """
-    sessions = sessions_of(sources)
-    _one_name({named_bird(each): each.path for each in sessions})
-    bird, path = _one_name({singer(each): each.path for each in sources})
+
+    @cache
+    def usual(name: str) -> str:
+        return names[0] if name and any(same_bird(name, each) for each in names) else name
+
+    sessions, model_bird = sessions_of(sources), usual(model_bird)
+    _one_name({usual(named_bird(each)): each.path for each in sessions})
+    bird, path = _one_name({usual(singer(each)): each.path for each in sources})
     hatches = {each.hatch: each.path for each in sessions if each.hatch}
     if len(hatches) > 1:
         (first, one), (second, other), *_ = hatches.items()
@@ -96,7 +106,7 @@ def bird_of(sources: Sequence[Source], model_bird: str = "", model: object = "th
     if bird and model_bird and not borrowed and not same_bird(bird, model_bird):
         raise SongrigError(
             f"{model} was trained on {model_bird}, but {path} is of {bird}; "
-            "each bird needs a bundle of his own"
+            f"each bird needs a bundle of his own. {_SAME_BIRD}"
         )
     return bird
 
@@ -139,7 +149,7 @@ def usual_rate(sources: Sequence[Source]) -> int:
 
 def spoiled(source: Source) -> list[tuple[float, float]]:
     """The seconds of a source that are under our own stimuli, or damaged."""
-    return source.spoiled_s if isinstance(source, Stretch) else []
+    return list(source.spoiled_s) if isinstance(source, Stretch | Recording) else []
 
 
 def _one_name(named: dict[str, Path]) -> tuple[str, Path | None]:
@@ -147,7 +157,8 @@ def _one_name(named: dict[str, Path]) -> tuple[str, Path | None]:
     for other in filter(None, named):
         if not same_bird(bird, other):
             raise SongrigError(
-                f"{named[bird]} is of {bird}, and {named[other]} of {other}; {_ONE_BIRD}"
+                f"{named[bird]} is of {bird}, and {named[other]} of {other}; {_ONE_BIRD}. "
+                f"{_SAME_BIRD}"
             )
     return bird, named.get(bird)
 

@@ -84,6 +84,9 @@ def bird(plan: Plan, seed: int) -> Study:
         rule="immature",
         kind="predicted_age",
         session=0,
+        damaged=False,
+        armed=True,
+        given=True,
         score=logged,
         outcome=np.where(logged < age - 1, np.where(hit, "hit", "catch"), "escape"),
     )

@@ -13,6 +13,9 @@ import numpy as np
 import soundfile
 
 from rig.audio.names import sap_name
+from rig.audio.recording import Recording
+from rig.control.experiment import Experiment
+from rig.control.run import run
 from rig.protocol.judge import Judge, Memory
 from rig.protocol.schema import Protocol
 from rig.virtual.demo import BIRD, BUNDLE
@@ -30,6 +33,12 @@ draw = "bout"
 output = "laser"
 duration_ms = 700
 """
+
+
+class _Simulated(Recording):
+    """His song answers the light, so its session is a simulation and not a rehearsal."""
+
+    simulated = True
 
 
 def settling(age_days: float) -> float:
@@ -61,7 +70,8 @@ def lit_session(bird: Juvenile, out: Path, ages: Sequence[float], cost_days: flo
         soundfile.write(
             song / sap_name(bird.name, bout.started), bout.samples[start:stop], bird.rate
         )
-    songrig("run", protocol, "--input", song, "--fast", "--seed", SEED, "--out", out / "session")
+    sources = sorted(map(_Simulated.open, song.iterdir()), key=lambda source: str(source.started))
+    run(Experiment.load(protocol), out / "session", sources, fast=True, seed=SEED)
     return out / "session"
 
 

@@ -19,7 +19,7 @@ from .load import load
 from .maturity import predicted_age
 from .overnight import overnight
 from .report import write_report
-from .results import Findings, Results
+from .results import INPUTS, Findings, Results
 from .study import Study
 from .treatment import treatment
 
@@ -39,20 +39,22 @@ def analyze(
     out: Path | str | None = None,
     *,
     treatment_days: Sequence[int | date] = (),
+    bird: Sequence[str] = (),
     channel: int = 0,
     slurm: bool = False,
     say: Callable[[str], None] = lambda line: None,
 ) -> Results:
     """Analyse one bird's recordings and sessions. With `out`, write the tables and report there.
 
-    A treatment day is a date or an age in days; its control is the day before.
+    A treatment day is a date or an age in days; its control is the day before. `bird` lists his
+    names, if he has several.
     """
     model = Bundle.open(bundle)
     if model.hatch:
         _as_ages(treatment_days, model.hatch)  # a mistake should not cost the scoring
     if out is not None:
         new_folder(Path(out))
-    study = load(model, [Path(path) for path in inputs], channel, say, slurm)
+    study = load(model, [Path(path) for path in inputs], channel, say, slurm, bird)
     results = analyze_study(study, treatment_days, say)
     if out is not None:
         say("Drawing the report...")
@@ -78,7 +80,11 @@ def analyze_study(
     only: Sequence[str] = (),
 ) -> Results:
     """The same for song that is already scored. `only` names some of the analyses."""
-    days, found = _as_ages(treatment_days, study.origin), Findings(say)
+    days, found = _as_ages(treatment_days, study.origin), Findings(say, INPUTS)
+    found.add("inputs", study.inputs)
+    found.add("notes", [{"note": notice} for notice in study.notices], analysis=INPUTS)
+    for left in study.left_out:
+        found.left_out(left)
     analyses = ANALYSES | {"treatment": lambda study, found, rng: treatment(study, found, days)}
     with threadpool_limits(1):  # the matrices are narrow, and a rig may share the computer
         for name in only or analyses:

@@ -24,6 +24,11 @@ class Bird:
     group: str
     folder: Path
 
+    @property
+    def is_current(self) -> bool:
+        """Release 0.2.0 did not write down what its inputs were."""
+        return (self.folder / "inputs.csv").is_file()
+
 
 def read_birds(path: Path) -> list[Bird]:
     """Folders count from the table's own. Without a `group` column, all are one group."""

@@ -25,13 +25,14 @@ from . import figures
 from .birds import Bird, read_birds
 from .intervals import t_test
 from .report import interval, show
-from .results import ALL, Results
+from .results import ALL, INPUTS, Results
 from .results import COLUMNS as BIRDS_COLUMNS
 
 COLUMNS = {
     "cohort": "model term group birds estimate low high p freedom mixed_estimate mixed_error",
     "birds": "model term bird group estimate",
     "notes": "analysis note",
+    "left_out": "bird analysis what count of why",
 }
 TERMS = {
     "hour": "Entropy (nats an hour)",
@@ -106,9 +107,18 @@ def cohort(
     sizes = Counter(bird.group for bird in birds)
     say(f"Birds in each group: {', '.join(f'{group} ({size})' for group, size in sizes.items())}")
     read = {name: _gathered(birds, name) for name in {model.table for model in MODELS}}
+    notices = [*_notices(birds)]
     if out is not None:
         new_folder(Path(out))
     parts: dict[str, list[pd.DataFrame]] = {name: [pd.DataFrame()] for name in COLUMNS}
+
+    def note(analysis: str, text: str) -> None:
+        parts["notes"].append(pd.DataFrame([{"analysis": analysis, "note": text}]))
+        say(f"  {text}")
+
+    for notice in notices:
+        note(INPUTS, notice)
+    parts["left_out"].append(_gathered([bird for bird in birds if bird.is_current], "left_out"))
     for model in MODELS:
         say(f"{model.title}...")
         data = model.prepare(read[model.table]) if len(read[model.table]) else pd.DataFrame()
@@ -116,9 +126,11 @@ def cohort(
         # Predicted age lags true age more each day, so the later day is lower, treated or not.
         own = own[own["term"] != "treated"]
         if lacking := [bird.name for bird in birds if bird.name not in set(own["bird"])]:
-            note = f"No data from {', '.join(lacking) if len(own) else 'any bird'}."
-            parts["notes"].append(pd.DataFrame([{"analysis": model.name, "note": note}]))
-            say(f"  {note}")
+            note(
+                model.name,
+                f"No data from {', '.join(lacking) if len(own) else 'any bird'}, which leaves out "
+                f"{len(lacking)} of {len(birds)} birds. Each one's notes.csv says why.",
+            )
         if len(own):
             groups = [*dict.fromkeys(b.group for b in birds if b.group in set(own["group"]))]
             tests = pd.DataFrame(between_birds(own, groups))
@@ -218,12 +230,35 @@ def _gathered(birds: Sequence[Bird], name: str) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(), *tables], ignore_index=True)
 
 
+def _notices(birds: Sequence[Bird]) -> Iterator[str]:
+    """What each bird's analysis said about its inputs. Virtual birds stay apart from real ones."""
+    if old := [bird.name for bird in birds if not bird.is_current]:
+        yield (
+            f"Run `songrig analyze` again for {', '.join(old)}. Release 0.2.0 made these results, "
+            "and counted the light of dry runs and rehearsals as given."
+        )
+    birds = [bird for bird in birds if bird.is_current]
+    inputs = _gathered(birds, "inputs").reindex(columns=["bird", "group", "kind"])
+    for group, rows in inputs.groupby("group"):
+        virtual = rows["kind"] == "simulation"
+        if (real := set(rows["bird"]) - set(rows["bird"][virtual])) and virtual.any():
+            raise SongrigError(
+                f"the group {group} has a simulated bird, {rows['bird'][virtual].iloc[0]}, and a "
+                f"real one, {min(real)}; give the simulated birds a group of their own"
+            )
+    for row in _gathered(birds, "notes").itertuples():
+        if row.analysis == INPUTS:
+            yield f"{row.bird}: {row.note}"
+
+
 def _write_report(results: Results, birds: Sequence[Bird], out: Path) -> None:
     page = Page(f"Across birds: {out.resolve().name}")
     page.text(
         f"{len(birds)} birds. Estimates, 95% intervals and p-values are from t tests on each "
         "bird's own coefficient. Intercepts are at noon, at the median, and at the mean age."
     )
+    for note in results["notes"]["note"][results["notes"]["analysis"] == INPUTS]:
+        page.warning(note)
     if results["birds"]["term"].isin(TERMS).any():
         with rc_context(figures.STYLE):
             figure = figures.birds(results["birds"], TERMS)
@@ -240,4 +275,7 @@ def _write_report(results: Results, birds: Sequence[Bird], out: Path) -> None:
                     for t in tests.itertuples()
                 ],
             )
+    if len(left_out := results["left_out"]):
+        page.heading("What each bird's analysis left out")
+        page.table(["Bird", "Analysis", "What", "Left out", "Of", "Why"], left_out.to_numpy())
     page.write(out / "report.html")

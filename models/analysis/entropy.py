@@ -13,7 +13,7 @@ from .maturity import over_the_day
 from .overnight import nightly, shifts
 from .results import Findings
 from .shuffles import shuffle_bouts
-from .study import Array, Study, TooLittle, dark
+from .study import Array, LeftOut, Study, TooLittle, dark
 
 READINGS_A_DAY = 24 * 12
 WINDOWS_H = (0.5, 1.0, 2.0, 4.0, 8.0)
@@ -61,12 +61,17 @@ class Fitted:
 
 
 def entropy(study: Study, found: Findings, rng: np.random.Generator) -> None:
-    fits = found.each("a model", dark(study.dated()), lambda rows: Fitted.of(rows, study))
+    usable = dark(study.dated())
+    found.dark_and_dated(study)
+    fits = found.each("a model", usable, lambda rows: Fitted.of(rows, study))
     if not fits:
         return
     song = pd.concat(
         fit.song[["syllable", "day", "hour", "bout", "surprise"]] for fit in fits.values()
     )
+
+    thin = "their syllable was sung too little on that day"
+    found.left_out(LeftOut("dark renditions", len(usable) - len(song), len(usable), thin))
 
     def fit_of(rows: pd.DataFrame) -> Fitted:
         return fits[rows["syllable"].iloc[0]]

@@ -4,25 +4,29 @@ Both read the logged decisions. A decision's score was taken before its stimulus
 even where our noise has spoilt the rendition's final answer, and it needs no age model.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from .intervals import LEAST_BOUTS, Estimate, Levels, mean, slope
-from .results import Findings, dates
+from .results import UNDATED, Findings, dates
 from .study import Study, TooLittle
 
 DAYS_AS_UNITS = 6  # from this many on, the scatter between days is known well enough to count
 
 
 def score_course(study: Study, found: Findings, rng: np.random.Generator) -> None:
-    for rule, kind, made in _rules(study):
-        made = made.dropna(subset="score")
+    series = [*_rules(study)]
+    for rule, count in Counter(rule for rule, _, _ in series).items():
+        if count > 1:
+            found.note(f"{rule}: its score was defined in {count} ways, each a series of its own.")
+    for rule, kind, made in series:
         dated = made["age"].notna().any()
-        if dated:
-            made = made.dropna(subset="age")
-        else:
+        undated = {UNDATED: made["age"].isna() & dated}
+        made = found.without(made, f"decisions of {rule}: {kind}", _scoreless(made) | undated)
+        if not dated:
             found.note(f"{rule}: these sessions have no dates, so each counts as a day.")
         made = made.assign(day=made["age" if dated else "session"].astype(int))
         for (syllable, day), rows in made.groupby(["syllable", "day"]):
@@ -39,19 +43,32 @@ def hits_against_catches(study: Study, found: Findings, rng: np.random.Generator
     """Hits as they were drawn, given or not: which ones fail is not a matter of chance."""
     compared = False
     for rule, kind, made in _rules(study):
-        if made["seen"].any():
-            found.note(f"{rule}: left out the song that its bundle was trained on.")
         made = made.assign(
             next_score=made.groupby(["bout", "syllable"])["score"].shift(-1),
             hit=made["outcome"] == "hit",
         )
-        drawn = made[made["outcome"].isin(["hit", "catch"]) & ~made["seen"]].dropna(subset="score")
+        drawn = made[made["outcome"].isin(["hit", "catch"])]
+        if not drawn["hit"].any():
+            continue
+        reasons = {
+            "no stimulus was reaching the bird, as in a dry run, a rehearsal or a disarmed box": (
+                ~drawn["armed"]
+            ),
+            "its bundle was trained on that song": drawn["seen"],
+        }
+        what = f"hits and catches of {rule}: {kind}"
+        drawn = found.without(drawn, what, reasons | _scoreless(drawn))
+        if failed := (drawn["hit"] & ~drawn["given"]).sum():
+            found.note(
+                f"{rule}: the stimulus of {failed:,} of {drawn['hit'].sum():,} hits was dropped. "
+                "They count as hits, which brings the effect nearer to zero."
+            )
         if drawn["hit"].nunique() == 2:
             compared, basis = True, f"{rule}: {kind}"
             found.effect("own_score", drawn, lambda rows: _against_catches(rows, "score"), basis)
             found.effect("next_score", drawn, lambda r: _against_catches(r, "next_score"), basis)
     if not compared:
-        raise TooLittle("no rule with a score had both hits and catches")
+        raise TooLittle("no rule with a score had both catches and hits that reached the bird")
 
 
 def _rules(study: Study) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -59,6 +76,14 @@ def _rules(study: Study) -> Iterator[tuple[str, str, pd.DataFrame]]:
         raise TooLittle("no session has decisions of a rule with a score")
     for (rule, kind), made in study.decisions.groupby(["rule", "kind"]):
         yield rule, kind, made
+
+
+def _scoreless(made: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
+        "a dropout or clipping damaged the rendition": made["damaged"],
+        "our own sound covered the rendition": (made["outcome"] == "masked") & made["score"].isna(),
+        "the score could not be measured": made["score"].isna(),
+    }
 
 
 def _trend(made: pd.DataFrame) -> Estimate:

@@ -112,9 +112,13 @@ def scores(results: Results) -> Figure:
     order = pd.Series(pd.factorize(table["date"])[0], table.index)
     table["day"] = table["age"] if aged else (dates - dates.min()).dt.days.fillna(order) + 1
     for axes, rows in _panels(figure, table, label, "", share=False):
-        for _, part in rows.groupby("score"):
-            _intervals(axes, part["day"], part, "mean", color=BLUE, linestyle="-")
-        axes.set_ylabel(rows["score"].iloc[0].split(" of bundle")[0])
+        series = rows.groupby("score", sort=False)
+        for number, (name, part) in enumerate(series):
+            colour = f"C{number}" if len(series) > 1 else BLUE
+            _intervals(axes, part["day"], part, "mean", color=colour, linestyle="-", label=name)
+        if len(series) > 1:
+            axes.legend(fontsize="xx-small", frameon=False)
+        axes.set_ylabel(", ".join(rows["score"].str.split().str[0].unique()))
     return figure
 
 

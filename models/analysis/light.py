@@ -12,7 +12,7 @@ from . import readout
 from .entropy import Fitted
 from .forward import LEAST_RENDITIONS
 from .intervals import LEAST_BOUTS, Estimate, Levels, slope
-from .results import ALL, Findings
+from .results import ALL, UNDATED, Findings
 from .study import Study, TooLittle, dark
 
 _PLACES_S = np.r_[np.arange(0.25, 4, 0.25), 4, 5, 6, 8, 12]
@@ -23,13 +23,17 @@ _LEAST_CAUGHT = 0.25  # of the number of lit bouts
 def light(study: Study, found: Findings, rng: np.random.Generator) -> None:
     everything = study.renditions
     if (everything["light"] == "off").all():
-        raise TooLittle("no song was under light")
+        unreached = {"dry", "rehearsal"} & set(study.inputs.get("kind", ()))
+        why = "; the light of a dry run or a rehearsal does not reach the bird" * bool(unreached)
+        raise TooLittle(f"no song was under light{why}")
     marks = {name: everything["light"] == name for name in ("on", "partial", "off")}
     counts = pd.DataFrame(marks | {"catch": marks["off"] & everything["catch"]})
     found.add("light", counts.groupby(everything["syllable"], observed=True).sum().reset_index())
     if not marks["on"].any():
         raise TooLittle("no rendition was wholly lit")
     song = study.dated()
+    reasons = {UNDATED: everything["age"].isna(), "they were only partly lit": marks["partial"]}
+    found.without(everything[[]], "renditions", reasons)
     song = song[song["light"] != "partial"]
     song = song.assign(
         lit=song["light"] == "on",
@@ -43,6 +47,13 @@ def light(study: Study, found: Findings, rng: np.random.Generator) -> None:
     control = "against catches" if by_catches else "against Off"
     if not by_catches:
         found.note("There were too few catches, so On is compared with Off at the same places.")
+
+    unmatched = {
+        "no song was lit on their day": ~song["light_day"],
+        "they were dark, but not under a catch": ~song["compared"],
+        "their day, hour or place in the bout had only light, or only dark": _unmatched(song),
+    }
+    found.without(song[[]], "On and Off renditions, from the matched measures", unmatched)
 
     def entropy_change(rows: pd.DataFrame) -> Estimate:
         fitted = Fitted.of(_matched(rows), study).song
@@ -93,11 +104,22 @@ def _maturity(song: pd.DataFrame, model: str, control: str, found: Findings) -> 
 
 
 def _matched(song: pd.DataFrame) -> pd.DataFrame:
+    _need_both(song := _with_both(song))
+    return song
+
+
+def _with_both(song: pd.DataFrame) -> pd.DataFrame:
     """Without the days, hours and places that had only light, or only dark."""
     for stratum in _STRATA:
         song = song[song.groupby(stratum)["lit"].transform("nunique") == 2]
-    _need_both(song)
     return song
+
+
+def _unmatched(song: pd.DataFrame) -> pd.Series:
+    unmatched = pd.Series(True, song.index)
+    for _, rows in song[song["compared"]].groupby("syllable", observed=True):
+        unmatched[_with_both(rows).index] = False
+    return unmatched
 
 
 def _contrast(song: pd.DataFrame, column: str) -> Estimate:

@@ -1,35 +1,42 @@
 """Hearing a study's recordings and sessions, and marking what was done to each rendition."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from rig.audio.source import Source
 from rig.ear.bundle import Bundle
-from rig.ear.heard import OTHER
 from rig.errors import SongrigError
-from rig.inputs import once, open_inputs, other_channels
-from rig.protocol.schema import Protocol
+from rig.inputs import bird_of, once, open_all, other_channels, spoiled
 from rig.scoring import scored
-from rig.session import tables
+from rig.session import provenance, tables
+from rig.session.copies import exported_from_sessions
 from rig.session.events import Table, joined, select
 from rig.session.reader import Session
-from rig.session.stretch import PREMOTOR_S, Stretch
+from rig.session.stretch import PREMOTOR_S, Stretch, sessions_of
 from rig.work.workers import Workers
 
-from ..progress import Progress
-from .study import Array, Study
+from .decisions import read_decisions
+from .study import LeftOut, Study, ages_at, seen_by
 
 _LIGHTS = ("off", "partial", "on")
-_WANTED = ("onset_s", "offset_s", "time", "syllable", "predicted_age", "bout", "cut", "latent")
+_WANTED = ("onset_s", "offset_s", "time", "bout", "cut", "noise")
+_ANSWERS = ("syllable", "predicted_age", "latent")
 _ROWS_AT_ONCE = 20_000
 _WHOLLY = 1 - 1e-6
-_MODELS_OWN = ("predicted_age", "latent")  # scores that mean nothing beyond their bundle
+_UNUSABLE = {  # A sound counts under the first that applies.
+    "unknown": "the session that a rehearsal played is not found, so their light is not known",
+    "noise": "our own sound covered them",
+    "damaged": "a dropout or clipping damaged them",
+    "exported": "they were lit or damaged in the session that their file was exported from",
+    "cut": "the audio began or broke off inside them",
+    "other": "they are calls, or of no known type",
+}
 
 
 def load(
@@ -38,35 +45,46 @@ def load(
     channel: int = 0,
     say: Callable[[str], None] = lambda line: None,
     slurm: bool = False,
+    names: Sequence[str] = (),
 ) -> Study:
+    notices = []
+
+    def tell(notice: str) -> None:
+        say(notice)
+        notices.append(notice)
+
     def skip(why: str) -> None:
-        say(f"Skipped {why}")
+        tell(f"Skipped {why}")
 
     workers = Workers(say, slurm)
-    sources = once(open_inputs(inputs, channel, skip, say), skip)
-    sessions = {each.path: each.session for each in sources if isinstance(each, Stretch)}
-    hatch = bundle.hatch or next((each.hatch for each in sessions.values() if each.hatch), None)
-    for session in sessions.values():
+    given = open_all(inputs, channel, skip, say)
+    sources = once(given, skip)
+    bird = bird_of(sources, bundle.manifest.bird, bundle.path, names)
+    if exported := {id(each) for each in exported_from_sessions(sources)}:
+        skip(f"{len(exported):,} recordings of song that a session holds too")
+        sources = [each for each in sources if id(each) not in exported]
+    # A recording outranks a rehearsal's audio, but has no logged scores to put in its place.
+    logged = [each for each in given if isinstance(each, Stretch)]
+    logged = [each for each in once(logged, lambda why: None) if isinstance(each, Stretch)]
+    sessions = sessions_of(logged)
+    for notice in [*provenance.notices(sessions), *_unfinished(sessions)]:
+        tell(notice)
+    hatch = bundle.hatch or next((each.hatch for each in sessions if each.hatch), None)
+    for session in sessions:
         if session.hatch not in (None, hatch):
             raise SongrigError(
                 f"{session.path}: its bird hatched on {session.hatch}, not on {hatch}; "
                 "analyse one bird at a time"
             )
-    birds = {each.header.bird.casefold(): each for each in sessions.values() if each.header.bird}
-    if len(birds) > 1:
-        one, other, *_ = birds.values()
-        raise SongrigError(
-            f"{one.path} is of {one.header.bird}, and {other.path} of {other.header.bird}; "
-            "analyse one bird at a time"
-        )
     first = min((each.started.date() for each in sources if each.started), default=date.min)
     origin = hatch or first
     if sources[0].started and first < origin:
         raise SongrigError(f"{sources[0].path}: recorded on {first}, before he hatched on {hatch}")
 
     say("Scoring...")
+    reasons = Counter[str]()
     parts = [
-        _song(table, bundle, origin)
+        _song(table, bundle, origin, reasons)
         for table in _treated(scored(bundle, sources, None, skip, workers))
     ]
     song = joined(parts)
@@ -80,9 +98,37 @@ def load(
         named = pd.Categorical.from_codes(song[column], names)
         renditions[column] = named.remove_unused_categories()
     renditions["place_s"] -= renditions.groupby("bout")["place_s"].transform("min")
-    renditions["seen"] = _seen(bundle, renditions["age"].to_numpy())
-    logs = Progress(say).each("Reading decisions", [*sessions.values()]) if sessions else ()
-    return Study(renditions, latents, origin, bool(hatch), _decisions(logs, origin))
+    renditions["seen"] = seen_by(bundle, renditions["age"].to_numpy())
+    heard = len(renditions) + reasons.total()
+    return Study(
+        renditions,
+        latents,
+        origin,
+        bool(hatch),
+        read_decisions(logged, origin, say) if logged else pd.DataFrame(),
+        _inputs(sources, sessions, bird),
+        notices,
+        [LeftOut("sounds", reasons[key], heard, why) for key, why in _UNUSABLE.items()],
+    )
+
+
+def _unfinished(sessions: Sequence[Session]) -> Iterator[str]:
+    for session in sessions:
+        if not len(session.parts[-1].table("end")["at"]):
+            yield (
+                f"{session.name} has no end: it is still running, it crashed, or it is a copy made "
+                f"in mid-run. Only its first {session.duration_s:,.0f} s are here."
+            )
+
+
+def _inputs(sources: Sequence[Source], sessions: Sequence[Session], bird: str) -> pd.DataFrame:
+    seconds: dict[tuple[str, str], float] = {(str(s.path), s.header.kind): 0 for s in sessions}
+    files = f"{sum(not isinstance(each, Stretch) for each in sources):,} files", "recordings"
+    for each in sources:
+        key = (str(each.path), each.session.header.kind) if isinstance(each, Stretch) else files
+        seconds[key] = seconds.get(key, 0) + each.duration_s
+    rows = [(*key, bird, duration_s) for key, duration_s in seconds.items()]
+    return pd.DataFrame(rows, columns=["source", "kind", "bird", "duration_s"])
 
 
 def _treated(heard: Iterator[tuple[Source, Table]]) -> Iterator[Table]:
@@ -98,7 +144,10 @@ def _treated(heard: Iterator[tuple[Source, Table]]) -> Iterator[Table]:
                 path, first = source.path, bouts
             table["bout"] += first
             bouts = table["bout"].max(initial=bouts - 1) + 1
-            held.append({key: table[key] for key in _WANTED})
+            spans = np.column_stack([table["onset_s"], table["offset_s"]])
+            noted = np.reshape([] if session else spoiled(source), (-1, 2))
+            exported = tables.share_under(spans, noted) > 0
+            held.append({key: table[key] for key in _WANTED + _ANSWERS} | {"exported": exported})
             rows += len(table["bout"]) + 1
             if rows >= _ROWS_AT_ONCE:
                 yield (whole := joined(held)) | treat(whole)
@@ -109,89 +158,65 @@ def _treated(heard: Iterator[tuple[Source, Table]]) -> Iterator[Table]:
 
 def _untreated(table: Table) -> Table:
     none = np.zeros(len(table["bout"]), bool)
-    return {"spoiled": none, "light": none.astype(np.int8), "catch": none}
+    flags = dict.fromkeys(("unknown", "damaged", "catch"), none)
+    return flags | {"light": none.astype(np.int8)}
 
 
 class _Treatments:
-    """When a session's light was on, when it would have been, and when the audio is no use."""
+    """When light was on the bird, when it would have been, and when the audio is no use."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
         masks = session.table("masks")
         masked = np.column_stack([masks["start"], masks["stop"]])
-        spoiled = [masked, tables.given(session, light=False), tables.damage(session)]
-        self._spoiled = np.concatenate(spoiled) / session.rate
+        self._unusable = {
+            "unknown": provenance.unknown(session),
+            "noise": np.concatenate([masked, tables.given(session, light=False)]),
+            "damaged": tables.damage(session),
+        }
         self._lit = tables.given(session, light=True) / session.rate
-        stimuli, decisions = (pd.DataFrame(t(session)) for t in (tables.stimuli, tables.decisions))
-        lights = stimuli[stimuli["light"] & (stimuli["status"] == "delivered")]
-        usual = lights[["start_s", "end_s"]].sub(lights["due_s"], axis=0).groupby(lights["rule"])
-        catches = decisions[decisions["outcome"] == "catch"]
-        catches = catches.join(usual.median(), on="rule", how="inner")
-        self._withheld = catches[["start_s", "end_s"]].add(catches["due_s"], axis=0).to_numpy()
+        self._withheld = _withheld(session) / session.rate
 
     def of(self, table: Table) -> Table:
-        spans = np.column_stack([table["onset_s"], table["offset_s"]])
+        spans, rate = np.column_stack([table["onset_s"], table["offset_s"]]), self._session.rate
         lit = tables.share_under(spans - PREMOTOR_S, self._lit)
-        return {
-            "time": self._session.times(np.rint(spans[:, 0] * self._session.rate).astype(int)),
-            "spoiled": tables.share_under(spans, self._spoiled) > 0,
+        under = {
+            key: tables.share_under(spans, at / rate) > 0 for key, at in self._unusable.items()
+        }
+        return under | {
+            "noise": under["noise"] | table["noise"],  # one that our sound cut short ends before it
+            "time": self._session.times(np.rint(spans[:, 0] * rate).astype(int)),
             "light": (lit > 1 - _WHOLLY).astype(np.int8) + (lit > _WHOLLY),
             "catch": tables.share_under(spans - PREMOTOR_S, self._withheld) > _WHOLLY,
         }
 
 
-def _song(table: Table, bundle: Bundle, origin: date) -> Table:
-    table = select(table, (table["syllable"] != OTHER) & ~table["cut"] & ~table["spoiled"])
+def _withheld(session: Session) -> tables.Spans:
+    """When light would have been on the bird, but for a catch."""
+    if not session.header.reached_bird:
+        return provenance.inherited(session, _withheld)
+    stimuli, decisions = (pd.DataFrame(t(session)) for t in (tables.stimuli, tables.decisions))
+    lights = stimuli[stimuli["light"] & (stimuli["status"] == "delivered")]
+    usual = lights[["start_s", "end_s"]].sub(lights["due_s"], axis=0).groupby(lights["rule"])
+    catches = decisions[decisions["outcome"] == "catch"]
+    catches = catches.join(usual.median(), on="rule", how="inner")
+    seconds = catches[["start_s", "end_s"]].add(catches["due_s"], axis=0).to_numpy(float)
+    return np.asarray(np.rint(seconds * session.rate), np.int64)
+
+
+def _song(table: Table, bundle: Bundle, origin: date, reasons: Counter[str]) -> Table:
+    """The usable renditions. The others are added to `reasons`."""
+    flags, usable = (
+        table | {"other": ~np.isin(table["syllable"], bundle.syllables)},
+        np.ones(len(table["cut"]), bool),
+    )
+    for key in _UNUSABLE:
+        reasons[key] += int((usable & flags[key]).sum())
+        usable &= ~flags[key]
+    table = select(table, usable)
     return {
         "syllable": np.searchsorted(sorted(bundle.syllables), table["syllable"]).astype(np.int16),
         **{key: table[key] for key in ("predicted_age", "light", "catch", "bout", "latent")},
-        "age": _ages(table["time"], origin),
+        "age": ages_at(table["time"], origin),
         "place_s": table["onset_s"],
     }
-
-
-def _decisions(sessions: Iterable[Session], origin: date) -> pd.DataFrame:
-    """The scores as they were logged: each was taken before its own stimulus could spoil it."""
-    parts = []
-    for number, session in enumerate(sessions):
-        rules = Protocol.parse(session.header.protocol, session.path).rules
-        kinds = {rule.name: rule.score for rule in rules if rule.score}
-        made = pd.DataFrame(tables.decisions(session))
-        made = made[made["rule"].isin(kinds)]
-        if made.empty:
-            continue
-        samples = np.rint(made[["onset_s", "time_s"]].to_numpy() * session.rate).astype(int)
-        times, heard = session.times(samples[:, 0]), session.table("renditions", "onset", "bundle")
-        latest = np.searchsorted(heard["onset"], samples[:, 0], "right") - 1
-        made = made.assign(
-            kind=made["rule"].map(kinds),
-            score=made["score"].mask(tables.share_under(samples, tables.damage(session)) > 0),
-            age=_ages(times, origin),
-            session=number,
-            seen=False,
-        )
-        for name in set(heard["bundle"]) - {""}:
-            its = heard["bundle"][latest] == name
-            if (aged := its & (made["kind"] == "predicted_age")).any():
-                model = Bundle.open(session.path / f"{name}.bundle")
-                made.loc[aged, "seen"] = _seen(model, _ages(times[aged], model.hatch or origin))
-            made.loc[its & made["kind"].isin(_MODELS_OWN), "kind"] += f" of bundle {name}"
-        for column in ("rule", "kind", "syllable", "outcome"):  # one string for all of its rows
-            made[column] = made[column].map({text: text for text in made[column].unique()})
-        parts.append(made)
-    if not parts:
-        return pd.DataFrame()
-    decisions = pd.concat(parts, ignore_index=True)
-    return decisions.assign(bout=decisions.groupby(["session", "bout"]).ngroup())
-
-
-def _ages(times: NDArray[np.datetime64], origin: date) -> Array:
-    return np.asarray((times - np.datetime64(origin, "us")) / np.timedelta64(1, "D"))
-
-
-def _seen(bundle: Bundle, ages: Array) -> NDArray[np.bool_]:
-    """Within the span that it was trained on, and the rest of that last bout."""
-    match bundle.manifest.training.get("ages"):
-        case [float(first) | int(first), float(last) | int(last)]:
-            return np.asarray((ages >= np.floor(first)) & (ages <= last + 0.01))
-    return np.ones(len(ages), bool)

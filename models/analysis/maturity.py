@@ -15,6 +15,7 @@ LEAST_SPAN_H = 2.0
 
 def predicted_age(study: Study, found: Findings, rng: np.random.Generator) -> None:
     song = study.scored()
+    found.dark_and_dated(study)
     found.add("predicted_age", hourly(song, "predicted_age"))
     for (syllable, day), rows in song.groupby(["syllable", "day"], observed=True):
         row = mean(rows["predicted_age"], rows["bout"]).summary()

@@ -29,8 +29,10 @@ class Night:
 
 
 def overnight(study: Study, found: Findings, rng: np.random.Generator) -> None:
+    song = study.scored()
+    found.dark_and_dated(study)
     tables = found.each(
-        "shifts", study.scored(), lambda rows: shifts(rows["age"], rows["predicted_age"].to_numpy())
+        "shifts", song, lambda rows: shifts(rows["age"], rows["predicted_age"].to_numpy())
     )
     for syllable, table in tables.items():
         found.add("overnight", table, syllable=syllable)

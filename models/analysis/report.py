@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from rig import __version__
 from rig.ear.bundle import Bundle
 from rig.newfile import new_file
+from rig.session.header import KIND_NOTICES
 
 from ..page import Page
 from . import figures
-from .results import ALL, Results
-from .study import Study
+from .results import ALL, INPUTS, Results
+from .study import LeftOut, Study
 
 MEASURES = {
     "predicted_age_per_hour": "Predicted age over the day (days an hour)",
@@ -66,6 +67,8 @@ _SHUFFLES = {
 
 
 def headlines(results: Results) -> Iterator[str]:
+    if (results["inputs"]["kind"] == "simulation").any():
+        yield KIND_NOTICES["simulation"]  # again, beside the figures that someone may quote
     for row in _overall(results["effects"]).itertuples():
         yield f"{_title(row)}: {interval(row)}"
 
@@ -81,11 +84,10 @@ def write_report(results: Results, study: Study, bundle: Bundle, out: Path) -> N
     page.text(
         f"{len(song):,} renditions of {song['syllable'].nunique()} syllables in "
         f"{song['bout'].nunique():,} bouts, scored by {bundle.path.name} (bundle {bundle.id}) with "
-        f"songrig {__version__}. Renditions that were cut off, damaged or under our noise are left "
-        "out. Intervals are 95%, for this bird alone, and not corrected for the number of tests."
+        f"songrig {__version__}. Intervals are 95%, for this bird alone, and not corrected for the "
+        "number of tests."
     )
-    if undated := song["age"].isna().sum():
-        page.warning(f"{undated:,} renditions have no known time, and are in no analysis by age.")
+    _notes(page, results, INPUTS)
     if len(overall := _overall(results["effects"])):
         page.heading("Summary, as the mean over syllables")
         rows = [(MEASURES[row.measure], interval(row), row.basis) for row in overall.itertuples()]
@@ -102,13 +104,20 @@ def show(page: Page, figure: Figure, caption: str, path: Path) -> None:
         figure.savefig(draft, format="pdf", metadata={"CreationDate": None})  # the same bytes
 
 
-def _section(page: Page, results: Results, analysis: str, out: Path) -> None:
-    page.heading(analysis.capitalize())
-    notes, effects = (
-        table[table["analysis"] == analysis] for table in (results["notes"], results["effects"])
+def _notes(page: Page, results: Results, analysis: str) -> None:
+    notes, left_out = (
+        table[table["analysis"] == analysis] for table in (results["notes"], results["left_out"])
     )
     for note in notes["note"]:
         page.warning(note)
+    for row in left_out.drop(columns="analysis").to_dict("records"):
+        page.text(str(LeftOut(**row)))
+
+
+def _section(page: Page, results: Results, analysis: str, out: Path) -> None:
+    page.heading(analysis.capitalize())
+    _notes(page, results, analysis)
+    effects = results["effects"][results["effects"]["analysis"] == analysis]
     for name, draw, caption in _SECTIONS[analysis]:
         if len(results[name]):
             show(page, draw(results), caption, out / "figures" / name)
@@ -138,7 +147,9 @@ def _title(row: pd.Series) -> str:
 
 
 def _overall(effects: pd.DataFrame) -> pd.DataFrame:
-    """The mean over syllables comes last, and a single syllable stands for itself."""
-    return effects[effects["measure"].isin(MEASURES)].drop_duplicates(
-        ["measure", "basis"], keep="last"
-    )
+    """The mean over syllables comes last, and a single syllable stands for itself.
+
+    The unmatched b2 is no headline: it finds an effect in a third of birds that have none.
+    """
+    wanted = effects["measure"].isin(MEASURES.keys() - {"b2_days"})
+    return effects[wanted].drop_duplicates(["measure", "basis"], keep="last")

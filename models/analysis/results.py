@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,12 +13,15 @@ from rig.csvfile import write_csv
 from rig.work.bar import bar
 
 from .intervals import Estimate, average
-from .study import Study, TooLittle
+from .study import LeftOut, Study, TooLittle
 
 Found = TypeVar("Found")
 
 ALL = "(all)"
 """In place of a syllable's name: the mean over syllables."""
+INPUTS = "inputs"
+"""In place of an analysis's name: what concerns all of them."""
+UNDATED = "their time is not known"
 
 COLUMNS = {
     "effects": "analysis measure syllable estimate low high p count basis",
@@ -33,6 +36,8 @@ COLUMNS = {
     "treatment": "syllable age hour treated renditions error_days date",
     "scores": "rule score syllable age renditions mean low high date",
     "notes": "analysis note",
+    "inputs": "source kind bird duration_s",
+    "left_out": "analysis what count of why",
 }
 
 
@@ -69,6 +74,27 @@ class Findings:
         self.say(f"  {text}")
         self.add("notes", [{"analysis": self.analysis, "note": text}])
 
+    def left_out(self, left: LeftOut) -> None:
+        if left.count:
+            self.say(f"  {left}")
+            self.add("left_out", [asdict(left)], analysis=self.analysis)
+
+    def without(
+        self, rows: pd.DataFrame, what: str, reasons: Mapping[str, pd.Series]
+    ) -> pd.DataFrame:
+        """The rows to which no reason applies. Each other is counted under the first that does."""
+        kept = pd.Series(True, rows.index)
+        for why, applies in reasons.items():
+            self.left_out(LeftOut(what, int((kept & applies).sum()), len(rows), why))
+            kept &= ~applies
+        return rows[kept]
+
+    def dark_and_dated(self, study: Study) -> None:
+        """Count what an analysis by age does not look at."""
+        song = study.renditions
+        reasons = {UNDATED: song["age"].isna(), "they were under light": song["light"] != "off"}
+        self.without(song[[]], "renditions", reasons)
+
     @contextmanager
     def attempt(self, what: str = "Not done") -> Iterator[None]:
         try:
@@ -80,16 +106,17 @@ class Findings:
         self, what: str, song: pd.DataFrame, work: Callable[[pd.DataFrame], Found]
     ) -> dict[str, Found]:
         """`work` on each syllable that has the data for it."""
-        found, lacking = {}, defaultdict(list)
+        found, lacking = {}, defaultdict[str, dict[str, int]](dict)
         with bar(f"{self.analysis.capitalize()}, {what}", len(song), self.say) as advance:
             for syllable, rows in song.groupby("syllable", observed=True):
                 try:
                     found[syllable] = work(rows)
                 except TooLittle as lack:
-                    lacking[str(lack)].append(syllable)
+                    lacking[str(lack)][syllable] = len(rows)
                 advance(len(rows))
         for why, syllables in lacking.items():
-            self.note(f"Too little data for {what} of {', '.join(syllables)}: {why}.")
+            share = f"{sum(syllables.values()):,} of {len(song):,} renditions"
+            self.note(f"Too little data for {what} of {', '.join(syllables)} ({share}): {why}.")
         return found
 
     def effect(

@@ -1,5 +1,6 @@
 """One bird's song as the tables that every analysis reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -7,7 +8,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rig.ear.bundle import Bundle
+
 Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    what: str  # renditions, decisions, ...
+    count: int
+    of: int
+    why: str
+
+    def __str__(self) -> str:
+        share = f"{self.count / self.of:.0%}" if self.count * 200 > self.of else "under 1%"
+        return f"Left out {self.count:,} of {self.of:,} {self.what} ({share}): {self.why}."
 
 
 class TooLittle(Exception):
@@ -34,7 +49,20 @@ class Study:
     origin: date
     hatched: bool = True
     decisions: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """Of rules with a score: rule, kind (of score), syllable, bout, age, score, outcome, seen."""
+    """Of rules with a score:
+
+    rule, syllable, bout, age, score, outcome, seen, session
+    kind      the score's series: its name, with whatever sets it apart from the rule's others
+    damaged   its audio was, and so it has no score
+    armed     a hit would have reached the bird, unless that one stimulus failed
+    given     its stimulus reached the bird
+    """
+    inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """A row for each session, and one for all the recordings: source, kind, bird, duration_s."""
+    notices: Sequence[str] = ()
+    """What the user must know about the inputs."""
+    left_out: Sequence[LeftOut] = ()
+    """What was heard, and is not among `renditions`."""
 
     def dated(self) -> pd.DataFrame:
         """The renditions whose time is known, with their day and hour."""
@@ -60,3 +88,15 @@ class Study:
 
 def dark(song: pd.DataFrame) -> pd.DataFrame:
     return song[song["light"] == "off"]
+
+
+def ages_at(times: NDArray[np.datetime64], origin: date) -> Array:
+    return np.asarray((times - np.datetime64(origin, "us")) / np.timedelta64(1, "D"))
+
+
+def seen_by(bundle: Bundle, ages: Array) -> NDArray[np.bool_]:
+    """Within the span that it was trained on, and the rest of that last bout."""
+    match bundle.manifest.training.get("ages"):
+        case [float(first) | int(first), float(last) | int(last)]:
+            return np.asarray((ages >= np.floor(first)) & (ages <= last + 0.01))
+    return np.ones(len(ages), bool)

@@ -18,7 +18,10 @@ def treatment(study: Study, found: Findings, days: Sequence[int]) -> None:
     song, both = dark(study.aged()), [each for day in days for each in (day - 1, day)]
     if missing := sorted(set(both) - set(song["day"].unique())):
         raise TooLittle(f"there is no song from day {missing[0]}")
-    compared = song[song["day"].isin(both)]
+    sung = study.aged()
+    sung = sung[sung["day"].isin(both)]
+    lit = {"they were under light": sung["light"] != "off"}
+    compared = found.without(sung, "renditions of these days", lit)
     scored, model = readout.unseen_by_bundle(compared), readout.BUNDLE
     if len(scored) < len(compared):
         scored, model = readout.days_held_out(study, song, both, found), readout.OTHER_DAYS

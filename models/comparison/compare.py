@@ -10,8 +10,11 @@ import pandas as pd
 import torch
 from threadpoolctl import threadpool_limits
 
+from rig.audio.source import Source
 from rig.errors import SongrigError
+from rig.inputs import spoiled
 from rig.newfile import new_folder
+from rig.session.tables import share_under
 
 from ..progress import Progress
 from . import maps, tables
@@ -50,7 +53,7 @@ def compare(
         raise SongrigError(f"--seed {seed}: must be 0 or more, and under 2^32")
     if steps < 20:
         raise SongrigError(f"--steps {steps}: must be 20 or more")
-    flock = open_flock(birds, tutors or {}, channel, say)
+    flock = open_flock(birds, tutors or {}, channel)
     if out is not None:
         new_folder(Path(out))
     with torch.random.fork_rng(), threadpool_limits(1):  # a rig may share the computer
@@ -69,6 +72,8 @@ class _Comparison:
     parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
 
     def run(self, steps: int, umap: bool) -> dict[str, pd.DataFrame]:
+        for note in self.flock.notes:
+            self._note(note)
         song, tutors = self._listen()
         cut = encode_syllables(song, steps, self.rng, self.progress)
         syllables, typed = cut[cut.rows["syllable"] == ""], cut[cut.rows["syllable"] != ""]
@@ -112,10 +117,25 @@ class _Comparison:
         birds["song_over_noise_db"] = [_over_noise_db(own, rate) for own in heard.values()]
         birds["bouts"] = [len(own) for own in heard.values()]
 
+        birds["audio_s"] = [sum(each.duration_s for each in own) for own in sources.values()]
+        birds["spoiled_s"] = [sum(map(_spoiled_s, own)) for own in sources.values()]
+        birds["sampled_s"] = [sum(len(b.samples) for b in own) / rate for own in heard.values()]
+        for row in birds[birds["spoiled_s"] > 0].itertuples():
+            self._note(
+                f"{row.Index}: left out {row.spoiled_s:,.1f} s of {row.audio_s:,.0f} s, which were "
+                "under light or our sound, or damaged. A bout ends at the first such moment."
+            )
+
         tried = _enough(birds["bouts"])
         song = prepare({bird: heard[bird] for bird in tried}, rate, self.rng)
         still = song.windows.groupby("bird")["bout"].nunique()  # in the shared room's noise
         birds.loc[tried, "bouts"] = still.reindex(tried, fill_value=0)
+        for bird in tried:
+            if lost := len(heard[bird]) - birds["bouts"][bird]:
+                self._note(
+                    f"{bird}: left out {lost} of {len(heard[bird])} bouts, which are not heard as "
+                    "song in the noise of the noisiest room."
+                )
         kept = _enough(birds["bouts"])
         song = song.of(kept)
         for name, rows in ("syllables", song.syllables), ("windows", song.windows):
@@ -201,6 +221,11 @@ def _enough(bouts: pd.Series) -> list[str]:
         counts = ", ".join(f"{bird} has {count}" for bird, count in bouts.items())
         raise SongrigError(f"too little song: two birds need {LEAST_BOUTS} bouts each; {counts}")
     return kept
+
+
+def _spoiled_s(source: Source) -> float:
+    whole, spans = np.array([[0, source.duration_s]]), np.reshape(spoiled(source), (-1, 2))
+    return float(share_under(whole, spans)[0]) * source.duration_s
 
 
 def _over_noise_db(bouts: Sequence[Bout], rate: int) -> float:

@@ -1,13 +1,15 @@
 """The birds of a comparison: their names, their audio, and who tutored whom."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rig.audio.source import Source
 from rig.errors import SongrigError
-from rig.inputs import open_inputs
+from rig.inputs import bird_of, open_inputs
+from rig.session.provenance import notices
+from rig.session.stretch import sessions_of
 
 MOST_BIRDS = 100
 
@@ -18,11 +20,10 @@ Birds = Sequence[Path | str] | Mapping[str, Path | str]
 class Flock:
     sources: Mapping[str, Sequence[Source]]
     tutors: Mapping[str, str]  # by pupil
+    notes: Sequence[str]  # on what the inputs are, and what of them was skipped
 
 
-def open_flock(
-    birds: Birds, tutors: Mapping[str, str], channel: int, say: Callable[[str], None]
-) -> Flock:
+def open_flock(birds: Birds, tutors: Mapping[str, str], channel: int) -> Flock:
     if not 2 <= len(birds) <= MOST_BIRDS:
         raise SongrigError(f"a comparison takes 2 to {MOST_BIRDS} birds, not {len(birds)}")
     paths = {n: Path(p) for n, p in birds.items()} if isinstance(birds, Mapping) else _named(birds)
@@ -33,13 +34,17 @@ def open_flock(
         if pupil == tutor:
             raise SongrigError(f"--tutor: {pupil} cannot be his own tutor")
 
-    sources, owners = {}, dict[Path, str]()
+    sources, owners, notes = {}, dict[Path, str](), list[str]()
     for name, path in paths.items():
-        sources[name] = open_inputs([path], channel, lambda why: say(f"Skipped {why}"))
+        skipped: list[str] = []
+        sources[name] = open_inputs([path], channel, skipped.append)
+        bird_of(sources[name])
+        own = [*(f"Skipped {why}" for why in skipped), *notices(sessions_of(sources[name]))]
+        notes += [f"{name}: {note}" for note in own]
         for source in sources[name]:
             if (owner := owners.setdefault(source.path.resolve(), name)) != name:
                 raise SongrigError(f"{source.path}: is given for both {owner} and {name}")
-    return Flock(sources, pairs)
+    return Flock(sources, pairs, notes)
 
 
 def _named(birds: Sequence[Path | str]) -> dict[str, Path]:

@@ -19,6 +19,9 @@ from .figures import Tables
 _HEADINGS = {
     "rate_hz": "Rate (Hz)",
     "song_over_noise_db": "Song over noise (dB)",
+    "audio_s": "Audio given (s)",
+    "spoiled_s": "Lit, covered or damaged (s)",
+    "sampled_s": "Sampled (s)",
     "tutor_mmd": "MMD to tutor",
     "nearest_mmd": "MMD to nearest",
     "own_mmd": "MMD to own tutor",

@@ -12,7 +12,8 @@ from .pictures import STEP_S
 from .tutoring import candidates
 
 COLUMNS = {
-    "birds": "bird tutor rate_hz song_over_noise_db bouts syllables windows",
+    "birds": "bird tutor rate_hz song_over_noise_db bouts syllables windows "
+    "audio_s spoiled_s sampled_s",
     "bird_mmd": "view bird other mmd corrected",
     "nearest": "view bird tutor nearest tutor_mmd nearest_mmd rank candidates p_bouts",
     "tutoring": "view pupils tutors own_mmd chance_mmd pairings p",

@@ -20,16 +20,26 @@ class Drift:
     other: float  # their share that is of no known type
     distance: float  # the median; 1 is the 95th percentile of the training song
     predicted_age: float  # the median
-    bundles: list[str]
+    bundle: str
+    left_out: int  # under our own sound, or cut off
 
     @classmethod
     def of(cls, day: Day) -> Self | None:
-        sung = day.gathered(_in_song)
-        if not len(sung["bundle"]):
-            return None
-        distance, age = (_median(sung[column]) for column in ("distance", "predicted_age"))
-        other = float(np.mean(sung["syllable"] == OTHER))
-        return cls(len(sung["bundle"]), other, distance, age, np.unique(sung["bundle"]).tolist())
+        """By the model that was in use at the day's end."""
+        return next(reversed(cls.by_bundle(day)), None)
+
+    @classmethod
+    def by_bundle(cls, day: Day) -> list[Self]:
+        """In the order in which they were last used."""
+        heard, found = day.gathered(_in_song), []
+        for bundle in reversed(dict.fromkeys(heard["bundle"][::-1].tolist())):
+            own = heard["bundle"] == bundle
+            sung = select(heard, own & ~heard["masked"] & ~heard["cut"])
+            if count := len(sung["bundle"]):
+                distance, age = (_median(sung[column]) for column in ("distance", "predicted_age"))
+                other = float(np.mean(sung["syllable"] == OTHER))
+                found.append(cls(count, other, distance, age, bundle, int(own.sum()) - count))
+        return found
 
     def worry(self) -> str:
         if self.syllables < TELLING_SYLLABLES or not (self.other > MUCH_OTHER or self.distance > 1):
@@ -42,11 +52,11 @@ class Drift:
 
 
 def _in_song(stint: Stint) -> Table:
-    """The renditions that a model scored while song was under way, whole and free of our sound."""
+    """The renditions that a model scored while song was under way."""
     columns = ("at", "syllable", "predicted_age", "distance", "bundle", "masked", "cut")
     sounds = stint.table("renditions", *columns)
-    clean = (sounds["bundle"] != "") & ~sounds["masked"] & ~sounds["cut"]
-    return select(sounds, clean & np.isin(sounds["at"], stint.table("song", "at")["at"]))
+    scored = sounds["bundle"] != ""
+    return select(sounds, scored & np.isin(sounds["at"], stint.table("song", "at")["at"]))
 
 
 def _median(values: NDArray[np.float64]) -> float:

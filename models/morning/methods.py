@@ -6,6 +6,7 @@ from rig.control import wording
 from rig.monitor.day import Day, Stint
 from rig.outputs.box import Light
 from rig.protocol.schema import Rule
+from rig.session.header import KIND_NOTICES
 
 
 def methods(day: Day) -> list[str]:
@@ -15,7 +16,9 @@ def methods(day: Day) -> list[str]:
 
 def _set_up(stint: Stint) -> Iterator[str]:
     header, rules = stint.session.header, stint.session.protocol.rules
-    how = "recorded" if header.live else "played from recordings"
+    how = {"rehearsal": "played from recordings", "simulation": "synthesised"}.get(
+        header.kind, "recorded"
+    )
     yield (
         f"Song was {how} at {header.rate / 1000:g} kHz and 16 bits, and segmented as it came by "
         f"songrig {header.versions['songrig']}, under the protocol “{header.protocol_name}”."
@@ -32,8 +35,8 @@ def _set_up(stint: Stint) -> Iterator[str]:
         yield from _consequence(rule, stint)
     if not rules:
         yield "No stimuli were given."
-    elif header.dry:
-        yield "This was a dry run: stimuli were logged, and none was given."
+    elif notice := KIND_NOTICES[header.kind]:
+        yield notice
     if any(rule.probability < 1 or rule.jitter_ms for rule in rules):
         yield f"The seed of the random draws was {header.seed}."
 

@@ -1,7 +1,7 @@
 """One page on one bird's day, with what needs a person at its top."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
@@ -13,8 +13,9 @@ from rig.monitor.day import Day, Stint, local_time, median_and_tail, midnight_s
 from rig.newfile import unused
 from rig.outputs.box import Light
 from rig.outputs.dose import DAY_S
-from rig.outputs.stimulus import GIVEN
-from rig.session.events import Table, rows_of, select
+from rig.session import series
+from rig.session.events import Row, Table, joined, rows_of, select
+from rig.session.header import KIND_NOTICES
 from rig.session.summary import dose, hit_rate
 from rig.work.bar import bar
 
@@ -23,6 +24,7 @@ from . import figures
 from .drift import Drift
 from .methods import methods
 from .norm import NORM_DAYS, Activity, Norm
+from .worries import happenings_of, worries
 
 GAP_S = 0.25
 MAX_FAULTS = 40
@@ -41,73 +43,67 @@ def write_report(
         for back in range(NORM_DAYS, -1, -1):
             if each := Day.of(resident, when_s - back * DAY_S) if back else day:
                 week.append(Activity.of(each))
-                drifts.append((each, Drift.of(each)))
+                drifts.append((each, Drift.by_bundle(each)))
             advance(1)
     norm = Norm.of(week[-1], week[:-1])
-    worries = [each for each in _worries(resident, day, norm, drifts[-1][1]) if each]
+    happenings = happenings_of(day)
+    lines = [*_kinds(day), *filter(None, worries(resident, day, happenings, norm))]
 
     header, dated = day.stints[-1].session.header, day.date or "undated"
     page = Page(f"{resident.name}, {dated}")
     age = f"{day.age} days post hatch. " * (day.age is not None)
-    dry = " A dry run: no stimulus was really given." * day.treated[-1].session.header.dry
-    page.text(f"{age}In {header.box_name}, under the protocol “{header.protocol_name}”.{dry}")
-    for worry in worries:
-        page.warning(worry)
+    page.text(f"{age}In {header.box_name}, under the protocol “{header.protocol_name}”.")
+    for line in lines:
+        page.warning(line)
     page.heading("Song")
     page.text(f"{norm.count()} {norm.level()}")
     page.figure(
         figures.hours(norm, day.start_s), "Songs in each hour, and the level between sounds."
     )
     if picture := figures.examples(day):
-        page.figure(
-            picture, "His first, middle and last song. Green is light; orange is our sound."
-        )
+        unreached = not all(stint.session.header.reached_bird for stint in day.stints)
+        caption = "His first, middle and last song. Green is light; orange is our sound"
+        page.figure(picture, f"{caption}{', even where they did not reach him' * unreached}.")
     _feedback(page, day)
     _drift(page, drifts)
-    _record(page, day)
+    _record(page, day, happenings)
     page.heading("Methods")
     for paragraph in methods(day):
         page.text(paragraph)
 
     stem = re.sub(r"[^\w-]+", "_", resident.name)[:50] + f"_{dated}"
     page.write(path := unused(out / f"{stem}.html", "_"))
-    return path, "\n  ".join([norm.count(), *worries])
+    return path, "\n  ".join([norm.count(), *lines])
 
 
-def _worries(resident: Resident, day: Day, norm: Norm, drift: Drift | None) -> Iterator[str]:
-    latest = resident.latest
-    if (state := latest.state()) in ("died", "frozen"):
-        last = (
-            f"; its last audio is from {local_time(s):%Y-%m-%d %H:%M}"
-            if (s := latest.now_s)
-            else ""
-        )
-        yield f"His latest run, {latest.folder.name}, has {state}{last}."
-    elif state == "running":
-        for fault in latest.faults():
-            yield f"Now, {fault['source']}: {fault['message'].splitlines()[0]}."
-    yield norm.worry(len(day.table("renditions", "at")["at"]))
-    if faults := sum(row["kind"] == "fault" for row in day.happenings()):
-        yield f"{faults} fault{'s' * (faults > 1)} began on this day: see below."
-    stimuli = day.stimuli()
-    dropped = select(stimuli, ~np.isin(stimuli["status"], GIVEN))
-    for (status, why), n in Counter(zip(dropped["status"], dropped["reason"], strict=True)).items():
-        yield f"Stimuli not given: {n:,} ({status}: {why})."
-    yield drift.worry() if drift else ""
+def _kinds(day: Day) -> Iterator[str]:
+    """What its sessions were, if not live."""
+    names = defaultdict(list)
+    for stint in day.stints:
+        names[stint.session.header.kind].append(stint.session.folder.name)
+    for kind, own in names.items():
+        if notice := KIND_NOTICES[kind]:
+            yield f"{', '.join(own)}. {notice}" if len(names) > 1 else notice
 
 
 def _feedback(page: Page, day: Day) -> None:
     page.heading("Feedback")
-    lags, rows = day.gathered(_lags, treated=True), []
-    for rule, counts in day.outcomes().items():
+    rows, lags = [], {stint.session: _lags(stint) for stint in day.treated}
+    for (rule, title), stints in _rules(day).items():
+        made = joined([stint.table("decisions", "rule", "outcome") for stint in stints])
+        counts = Counter(made["outcome"][made["rule"] == rule].tolist())
+        timed = joined([lags[stint.session] for stint in stints])
+        lags_ms = timed["lag_ms"][timed["rule"] == rule]
         rest = ", ".join(f"{n:,} {name}" for name, n in counts.items() if name not in OUTCOMES)
-        rate = number(hit_rate(counts), ".1%")
-        lag = _latency(median_and_tail(lags["lag_ms"][lags["rule"] == rule]))
-        rows.append([rule, *(f"{counts[name]:,}" for name in OUTCOMES), rest, rate, lag])
+        rate, lag = number(hit_rate(counts), ".1%"), _latency(median_and_tail(lags_ms))
+        rows.append([title, *(f"{counts[name]:,}" for name in OUTCOMES), rest, rate, lag])
     if rows:
         page.table(["Rule", "Hits", "Catches", "Escapes", "Others", "Hit rate", "Latency"], rows)
     else:
         page.text("The protocol has no rules, and only records.")
+    if dry := [stint for stint in day.stints if stint not in day.treated]:
+        count = sum(len(stint.table("decisions", "at")["at"]) for stint in dry)
+        page.text(f"Left out {count:,} decisions of runs with virtual outputs, and their stimuli.")
     stimuli, exposures = day.stimuli(), {each.output: each for each in day.exposures()}
     outputs = {n: (o, s) for s in day.treated for n, o in s.session.outputs.items()}
     for name, (output, stint) in outputs.items():
@@ -118,14 +114,31 @@ def _feedback(page: Page, day: Day) -> None:
         text = dose(select(stimuli, stimuli["output"] == name), power_mw)
         if lit and (used := exposures[name]).budget_s < DAY_S:
             text += f"; {used.light_s / used.budget_s:.0%} of the day's {used.budget_s:g} s is used"
-        page.text(f"Dose from {name}: {text}.")
+        unreached = " None of it reached him." * (not stint.session.header.reached_bird)
+        page.text(f"Dose from {name}: {text}.{unreached}")
     if answered := day.latency_ms():
         page.text(f"Latency from a sound's true end to its answer: {_latency(answered)}.")
-    if len(lags["rule"]):
+    if any(len(each["rule"]) for each in lags.values()):
         page.text(
             "A rule's latency is the median to its stimulus from the syllable's true end (its "
             "onset, for an early rule), less the rule's own delay."
         )
+
+
+def _rules(day: Day) -> dict[tuple[str, str], list[Stint]]:
+    """The stints of each rule, by its name and its row's title. A rule whose score was defined
+    anew during the day has a row for each definition."""
+    rules: dict[str, dict[series.Definition, list[Stint]]] = defaultdict(dict)
+    for stint in day.treated:
+        session = stint.session
+        for rule in session.protocol.rules:
+            definition = series.definition(rule, session.folder, session.header.bundle)
+            rules[rule.name].setdefault(definition, []).append(stint)
+    return {
+        (name, f"{name}: {label}" if len(own) > 1 else name): own[definition]
+        for name, own in rules.items()
+        for definition, label in series.labels(own).items()
+    }
 
 
 def _lags(stint: Stint) -> Table:
@@ -152,7 +165,7 @@ def _latency(figures_ms: tuple[float, float] | None) -> str:
     return "{:.1f} ms (99% in {:.1f})".format(*figures_ms) if figures_ms else "not timed"
 
 
-def _drift(page: Page, drifts: Sequence[tuple[Day, Drift | None]]) -> None:
+def _drift(page: Page, drifts: Sequence[tuple[Day, list[Drift]]]) -> None:
     rows = [
         [
             day.date or "",
@@ -160,31 +173,31 @@ def _drift(page: Page, drifts: Sequence[tuple[Day, Drift | None]]) -> None:
             f"{it.other:.1%}",
             number(it.distance, ".2f"),
             number(it.predicted_age, ".1f"),
-            ", ".join(it.bundles),
+            it.bundle,
+            f"{it.left_out:,}",
         ]
-        for day, it in drifts
-        if it
+        for day, own in drifts
+        for it in own
     ]
     if rows:
         page.heading("Drift")
-        page.table(
-            ["Day", "Syllables in song", "Of no known type", "Distance", "Predicted age", "Model"],
-            rows,
-        )
+        columns = ["Day", "Syllables in song", "Of no known type", "Distance", "Predicted age"]
+        page.table([*columns, "Model", "Left out"], rows)
         page.text(
             "Distance and age are medians. A distance of 1 is the 95th percentile of the model's "
-            "training song. Figures from two models are not comparable."
+            "training song. Figures from two models are not comparable, so each has its own row. "
+            "Left out are the sounds that our own sound covered, or that the audio cut off."
         )
 
 
-def _record(page: Page, day: Day) -> None:
+def _record(page: Page, day: Day, happenings: list[Row]) -> None:
     page.heading("Gaps, faults and notes")
     spans_s = np.concatenate([stint.spans_s() for stint in day.stints])
     names = ", ".join(stint.session.folder.name for stint in day.stints)
     heard = (
         f"From {_time(spans_s.min())} to {_time(spans_s.max() - 1e-3)}, in these sessions: {names}."
     )
-    events = [(row["when_s"], row["kind"], row["text"]) for row in day.happenings()]
+    events = [(row["when_s"], row["kind"], row["text"]) for row in happenings]
     if day.stints[-1].session.header.live:
         gaps = [
             (end, start - end)

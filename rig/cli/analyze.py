@@ -16,6 +16,7 @@ def analyze(
     *,
     out: Path,
     treatment_day: Annotated[list[str] | None, Parameter(negative=())] = None,
+    bird: Annotated[list[str] | None, Parameter(negative=())] = None,
     channel: int = 0,
     slurm: bool = False,
 ) -> None:
@@ -27,6 +28,7 @@ def analyze(
         out: A new folder for the results.
         treatment_day: A date, as 2024-03-15, or an age in days, to compare with the day before.
             It may be given several times.
+        bird: If his files, sessions and bundle call him by different names, give it for each.
         channel: The channel that has the song, counted from 0.
         slurm: Spread the scoring over a Slurm cluster. SBATCH_PARTITION and the like say where.
     """
@@ -38,7 +40,14 @@ def analyze(
     from rig.models.analysis.report import headlines
 
     results = analyze_bird(
-        bundle, inputs, out, treatment_days=days, channel=channel, slurm=slurm, say=say
+        bundle,
+        inputs,
+        out,
+        treatment_days=days,
+        bird=bird or (),
+        channel=channel,
+        slurm=slurm,
+        say=say,
     )
     say("\n".join([*headlines(results), f"The report: {out / 'report.html'}"]))
 

@@ -15,6 +15,7 @@ def report(*sessions: Path, out: Path = Path("reports"), day: str | None = None)
         day: A date such as 2024-03-16, or `yesterday`. Left out, each bird's latest.
     """
     from rig.models.morning.report import write_report
+    from rig.models.morning.sessions import residents_of
     from rig.monitor.aviary import Aviary
     from rig.session.reader import is_session
 
@@ -29,7 +30,7 @@ def report(*sessions: Path, out: Path = Path("reports"), day: str | None = None)
         if not any(map(is_session, [folder, *folder.glob("*/")])):
             raise SongrigError(f"{folder} is neither a session nor a folder of them")
     aviary = Aviary(sessions)
-    residents, written = aviary.residents(), 0
+    residents, written = residents_of(aviary, skipped), 0
     troubles = list(aviary.unreadable.values())
     for resident in residents:
         try:

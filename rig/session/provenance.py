@@ -56,7 +56,7 @@ def singers(session: Session) -> dict[str, str]:
 
     A rehearsal may be of any bird's song, so the names of what it played outrank its bird file.
     """
-    named, sources = named_bird(session), _sources(session)
+    named, sources = named_bird(session), played_from(session)
     if session.header.kind != "rehearsal":
         return dict.fromkeys(sources, named)
     names = {source: bird_in_name(source) for source in sources if is_recording(source)}
@@ -95,7 +95,7 @@ def originals(session: Session) -> dict[str, Session | None]:
     """The sessions that a rehearsal played, by name; None for one that is no longer found."""
     if session.header.kind != "rehearsal":
         return {}
-    return {name: _find(session, name) for name in _sources(session) if not is_recording(name)}
+    return {name: _find(session, name) for name in played_from(session) if not is_recording(name)}
 
 
 def inherited(session: Session, spans_of: Callable[[Session], Spans]) -> Spans:
@@ -138,7 +138,7 @@ def _find(rehearsal: Session, name: str) -> Session | None:
             found = Session(place)
             theirs = {first.time_at(first.at, found.rate) for first in _firsts(found)}
             # A later rehearsal of this one may have been given the original's name.
-            if began <= theirs and here.name not in _sources(found):
+            if began <= theirs and here.name not in played_from(found):
                 return found
     return None
 
@@ -148,7 +148,8 @@ def _firsts(session: Session) -> list[Anchor]:
     return [anchors[0] for anchors, _ in session.stretches()]
 
 
-def _sources(session: Session) -> list[str]:
+def played_from(session: Session) -> list[str]:
+    """The names of the recordings and sessions that it played, or else of its sound card."""
     return list(dict.fromkeys(session.table("anchors", "source")["source"].tolist()))
 
 

@@ -26,16 +26,16 @@ def is_session(path: Path) -> bool:
     return (path / HEADER).exists() or (path / "00000.h5").exists()
 
 
-def missing_hours(path: Path, ended: bool) -> list[str]:
+def missing_hours(path: Path, has_end: bool) -> list[str]:
     """The names of the files that have been moved out of a session's folder.
 
-    `ended` says whether its last file tells of the run's end, which a sealed last file must.
+    `has_end` is false if the last files are among them, which only their content can tell.
     """
     hours = [file for file in path.glob("[0-9]" * 5 + ".*") if file.suffix in (".h5", ".journal")]
     numbers = {int(file.stem) for file in hours}
     last = max(numbers, default=-1)
     missing = [f"{number:05}.h5" for number in range(last) if number not in numbers]
-    if not ended and not (path / f"{last:05}.journal").exists():
+    if not has_end:
         missing.append(f"{last + 1:05}.h5 and any after it")
     return missing
 

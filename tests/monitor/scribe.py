@@ -24,7 +24,7 @@ RULE = {"on": "end", "score": "predicted_age", "below_percentile": 30, "probabil
 class Scribe:
     """It holds the run's lock, as a running rig does, until it stops or dies."""
 
-    def __init__(self, folder, started, **header):
+    def __init__(self, folder, started, source="card", **header):
         usual = {"rate": RATE, "live": True, "dry": False, "bird": "or41", "hatch": "2024-01-01"}
         usual |= {"box": BOX, "box_name": "box1", "protocol": protocol_text(RULE)}
         folder.mkdir(parents=True)
@@ -34,7 +34,7 @@ class Scribe:
         (folder / HEADER).write_text(Header(started=started, **usual | header).text())
         self._hour, self._pages, self._bouts = 0, itertools.count(), itertools.count()
         self._rng = np.random.default_rng(0)
-        self.log(Anchor(0, started, "card", True))
+        self.log(Anchor(0, started, source, True))
 
     def log(self, *events, audio=b""):
         page = Page.of(next(self._pages), self.count, audio, events)

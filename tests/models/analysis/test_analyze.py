@@ -19,6 +19,7 @@ from rig.models.analysis.results import COLUMNS
 from rig.session import tables
 from rig.session.reader import Session
 from rig.virtual.demo import BIRD, BUNDLE
+from tests.played import LIVE, played
 from tests.support import protocol_text, write
 from tools.planted_audio import blocked_on, daylight, lit_session, settling
 
@@ -49,7 +50,8 @@ def test_the_command_recovers_four_effects_planted_in_one_session(tmp_path):
 def test_light_is_judged_30_ms_earlier_and_noise_leaves_a_rendition_out(tmp_path):
     light = {"duration_ms": 600, "refractory_ms": 300}
     noise = {"on": "end", "output": "speaker", "duration_ms": 100, "probability": 0.1}
-    session = Session(session_of(tmp_path, BUNDLE, [75], 4, light, noise))
+    BIRD.write(tmp_path / "song", [75], 4)
+    session = Session(played(tmp_path / "session", [tmp_path / "song"], light, noise, **LIVE))
     song = load(Bundle.open(BUNDLE), [tmp_path]).renditions  # which holds the recordings too
     logged = pd.DataFrame(tables.renditions(session)).query("syllable != 'other'")
     clean = logged[~logged["noise"] & ~logged["cut"]]
