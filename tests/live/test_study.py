@@ -16,7 +16,7 @@ from rig.session.inbox import is_running
 from rig.session.reader import Session
 from rig.session.writer import is_unfinished
 from rig.virtual.juvenile import Juvenile
-from tests.live.bench import Peer, box_text, needs_parts
+from tests.live.bench import Peer, Run, box_text, needs_parts
 from tests.support import SONGRIG, find, protocol_text, toml, until, write
 from tools.room import LEAD, Room
 
@@ -152,3 +152,12 @@ def test_a_box_follows_its_files_and_comes_back_from_any_end(tmp_path, room, mon
         thread.join()
         peer.go()
     assert Session(fourth).table("end")["orderly"].all()
+
+
+def test_a_plain_run_is_not_silent_about_a_saved_file_or_a_closed_terminal(tmp_path, room):
+    with Run(tmp_path, protocol_text(), box_text(name="c"), room=room) as run:
+        write(run.box, box_text(name="d"))
+        until(lambda: "FAULT (files): box.toml changed" in run.screen)
+        run.process.send_signal(signal.SIGHUP)
+        run.process.wait(60)
+    assert run.faults("loop")[-1] == "stopped, as its terminal was closed"

@@ -11,7 +11,7 @@ follow(api, 1000, (bird) => {
   fill($("name"), [make("span", {}, bird.name), badge(bird)]);
   $("about").textContent = [bird.protocol, source(bird), moment(bird)].filter(Boolean).join(" · ");
   $("arm").hidden = !(bird.disarmed && bird.state === "running");
-  const notices = [bird.disarmed && "Disarmed: he is recorded, and gets no stimuli.", bird.notice];
+  const notices = [bird.disarmed && "Disarmed: he gets no stimuli until a person arms the box.", bird.notice];
   fill($("alarms"), [
     ...[downfall(bird), ...bird.alarms].filter(Boolean).map((text) => banner(text)),
     ...notices.filter(Boolean).map((text) => banner(text, "mild")),
@@ -52,7 +52,7 @@ async function tell(order, line, done, failed) {
 }
 
 $("disarm").onclick = () => tell({ kind: "disarm" }, $("reply"),
-  "The rig disarmed, and went on recording.",
+  "The rig disarmed. It stays so until a person arms it.",
   "Disarm is NOT CONFIRMED. To be sure, open the interlock or switch the laser off.");
 
 $("arm").onclick = () => confirm(`Give stimuli to ${$("name").firstChild.textContent} again?`) &&
