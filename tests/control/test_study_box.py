@@ -247,3 +247,13 @@ def test_under_plain_run_a_saved_change_is_a_fault_until_it_is_undone(lab, monke
         lab.sound(0.5)
         lab.save("a.toml", BOX)
         until(lambda: not watcher.trouble)
+
+
+def test_a_box_cannot_move_onto_the_microphone_of_another(lab):
+    lab.save("b.toml", 'name = "b"\n[audio]\ndevice = "room"\nchannel = 1')
+    lab.save("b.p.toml", protocol_text())
+    lab.save("study.toml", f"{STUDY}[[box]]\n{toml(box='b.toml', protocol='b.p.toml')}")
+    lab.start()
+    lab.save("b.toml", 'name = "b"\n[audio]\ndevice = "room"')
+    assert lab.process("b.toml").experiment.box.audio.channel == 1
+    assert "same `channel`" in lab.process("b.toml").trouble

@@ -1,6 +1,5 @@
 import pytest
 
-from rig.control.cards import Cards
 from rig.control.study_file import Study
 from rig.doctor.starter import start_study
 from rig.errors import SongrigError
@@ -10,10 +9,11 @@ from tests.support import PROTOCOLS, write
 @pytest.mark.parametrize("boxes", [1, 8])
 def test_a_new_study_loads_and_its_boxes_share_nothing_but_the_card(tmp_path, boxes):
     start_study(tmp_path, boxes)
-    entries, cards = Study.read(tmp_path / "study.toml").boxes, Cards(dry=False)
+    entries = Study.read(tmp_path / "study.toml").boxes
     loaded = [entry.load(tmp_path) for entry in entries]
+    assert len({each.box.audio.channel for each in loaded}) == boxes
+    assert len({each.box.outputs["speaker"].channel for each in loaded}) == boxes
     for each in loaded:
-        cards.reserve(each.box.name, each)
         assert each.hatch is None
         assert not each.protocol.rules
     for name in (lambda e: e.bird, lambda e: e.box.name, lambda e: e.box.trigger_box.port):

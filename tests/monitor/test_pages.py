@@ -65,7 +65,8 @@ def test_a_person_watches_a_bird_disarms_him_and_is_told_the_truth(day_75, tmp_p
         click("#arm")
         page.switch_to.alert.accept()
         shows("#reply", "The rig armed")
-        shows("#name", "RUNNING")
+        shows("#name", "REHEARSAL")
+        shows("#about", "real outputs")
         assert run.session.table("requests")["kind"].tolist() == ["note", "disarm", "arm"]
         assert not page.get_log("browser")
 
