@@ -32,8 +32,8 @@ class RuleAudit:
         self._undecided_s = 0.0
         self._silent: str | None = None
         # A rule without a score may be meant to hit only the longest renditions.
-        missed = (0.8, 6) if self.rule.score else (0.95, 2.5)
-        self._missed = {name: Excess(*missed, BOUT_S) for name in self.rule.syllables or ()}
+        share, limit = (0.8, 6) if self.rule.score else (0.95, 2.5)
+        self._missed = {name: Excess(share, limit, BOUT_S) for name in self.rule.syllables or ()}
         self._unscored = Excess(0.6, 10, BOUT_S)
         self._masked = Excess(0.98, 2, BOUT_S)
         self._tied = Excess(0.9, 4, BOUT_S)
