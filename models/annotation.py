@@ -12,9 +12,10 @@ from rig.ear.heard import OTHER
 from rig.errors import SongrigError
 
 SAME_WITHIN_S = 0.001
-UNTYPED = ("-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
+COVERED = "?"
+UNTYPED = ("-", COVERED, "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 
-_SILENCE = ("sil", "silence")
+_NO_SOUND = ("sil", "silence", "total")  # a labelled gap, or the last row of a spreadsheet
 _GAP_NAMES = ("", "unlabeled", "unlabelled", "background")
 _TOUCHING_S = 0.003  # a time bin of vak's spectrograms
 _RUN_GAP_S = 0.1  # an unlabelled syllable and its two gaps seldom fit into less
@@ -40,6 +41,8 @@ class Label:
     onset_s: float
     offset_s: float
     name: str
+    covered: bool = False
+    """Marked `?`: what was sung here is not known, as under a rig's own noise."""
 
     @property
     def is_typed(self) -> bool:
@@ -97,14 +100,15 @@ class Annotation:
     def name_of(self, onset_s: float, offset_s: float) -> str | None:
         """The name of the label that is, for the most part, this very sound.
 
-        It is "" if the sound was given none, and None if it lies outside the stated stretches.
+        It is "" if the sound was given none, and None if it is covered or outside the stated
+        stretches.
         """
         middle_s = (onset_s + offset_s) / 2
         after = bisect_right(self.labels, middle_s, key=lambda label: label.onset_s)
         for label in self.labels[max(0, after - 2) : after]:
             shared_s = min(offset_s, label.offset_s) - max(onset_s, label.onset_s)
             if shared_s > 0.5 * max(offset_s - onset_s, label.offset_s - label.onset_s):
-                return label.name
+                return None if label.covered else label.name
         if self.stated_s is None:
             return ""
         begun = self._stretches_begun(middle_s)
@@ -129,19 +133,25 @@ def checked(path: Path, rows: Iterable[Row]) -> dict[Label, str]:
     """The sounds among rows that are timed in seconds, each with its place in the file."""
     # Keyed by time, since Raven gives a selection a row for each view, and AVA repeats its first.
     sounds: dict[Span, tuple[str, str]] = {}
+    covered = set()
     for place, onset_s, offset_s, name, _ in rows:
         if not -SAME_WITHIN_S <= onset_s <= offset_s < math.inf:
             cause = "ends before it starts" if offset_s < onset_s else "is not within the recording"
             raise SongrigError(f"{path}, {place}: {onset_s:g} s to {offset_s:g} s {cause}")
-        if onset_s == offset_s or name.lower() in _SILENCE:  # a bookmark, or a labelled gap
+        if onset_s == offset_s or name.lower() in _NO_SOUND:  # the first is a bookmark
             continue
+        if name == COVERED:
+            covered.add((onset_s, offset_s))
         name = "" if name in UNTYPED else name
         known, known_place = sounds.get((onset_s, offset_s), ("", ""))
         if known and name and name != known:
             raise SongrigError(f"{path}, {place}: '{name}' is '{known}' at {known_place}")
         if not known:
             sounds[onset_s, offset_s] = name, place
-    labels = {Label(*times, name): place for times, (name, place) in sorted(sounds.items())}
+    labels = {
+        Label(*times, name, not name and times in covered): place
+        for times, (name, place) in sorted(sounds.items())
+    }
     if _labels_its_gaps(list(labels)):
         return {label: place for label, place in labels.items() if label.name not in _GAP_NAMES}
     return labels

@@ -90,7 +90,7 @@ class LabelFinder:
                     "move the wrong one away"
                 )
         if recording:
-            _check_units(best, recording)
+            _check_times(best, recording)
         return best
 
     def in_folder(self, path: Path) -> Iterator[Annotation]:
@@ -221,7 +221,7 @@ def _moved(annotation: Annotation) -> bool:
     return bool(_disagreement(annotation, replace(annotation, labels=annotation.exported or [])))
 
 
-def _check_units(annotation: Annotation, recording: Recording) -> None:
+def _check_times(annotation: Annotation, recording: Recording) -> None:
     """Milliseconds or samples under a bare `onset` overshoot far more than a cut recording does."""
     for label, place in annotation.places.items():
         if label.offset_s > 20 * recording.duration_s:
@@ -230,3 +230,8 @@ def _check_units(annotation: Annotation, recording: Recording) -> None:
                 f"{recording.path.name} lasts {recording.duration_s:.3g} s; if times are "
                 "milliseconds, head them onset_ms and offset_ms"
             )
+    if annotation.labels and annotation.labels[0].onset_s >= recording.duration_s:
+        raise SongrigError(
+            f"{annotation.file}: its first label is at {annotation.labels[0].onset_s:g} s, but "
+            f"{recording.path.name} lasts {recording.duration_s:.3g} s; is it of another recording?"
+        )

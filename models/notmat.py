@@ -10,7 +10,8 @@ from scipy.io import savemat
 
 from rig.audio.evtaf import write_rec
 from rig.ear.heard import OTHER
-from rig.session.export.excerpts import UNKNOWN, Excerpt
+from rig.protocol.pattern import UNKNOWN
+from rig.session.export.excerpts import Excerpt
 from rig.session.export.hours import Hour, Say, counted
 from rig.session.export.wav import to_wav
 from rig.session.reader import Session
@@ -29,7 +30,7 @@ def characters(names: Iterable[str]) -> dict[str, str]:
         own = (letter for letter in name + name.swapcase() if letter in ascii_letters)
         choices = chain(own, ascii_letters, digits, map(chr, count(0x100)))
         chosen[name] = next(c for c in choices if c not in _UNTYPED and c not in chosen.values())
-    return chosen | {OTHER: "-", UNKNOWN: "-"}
+    return chosen | {OTHER: "-", UNKNOWN: "?"}
 
 
 def to_notmat(session: Session, out: Path, say: Say = lambda line: None) -> str:

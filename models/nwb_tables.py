@@ -72,7 +72,7 @@ def _on_sample_clock(
             table |= {"latent": hour.latents(latent_width)} if latent_width else {}
             return table, table["onset_s"], table["offset_s"], table["onset_s"]
         case "decisions":
-            table = tables.decisions(hour)
+            table = hour.decisions()
             at_s = table["time_s"]
             return table, at_s, table["due_s"], at_s - just_s
         case "stimuli":

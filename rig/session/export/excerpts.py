@@ -10,14 +10,13 @@ import numpy as np
 from rig.audio.evtaf import Trigger
 from rig.audio.export_note import Spans
 from rig.outputs.stimulus import GIVEN
+from rig.protocol.pattern import UNKNOWN
 from rig.session import tables
 from rig.session.events import Table, joined, rows_of, select
 from rig.session.export.hours import MARGIN_S, Hour
 from rig.session.export.trial import Clip
 from rig.session.reader import Session
 from rig.session.stretch import Stretch, stretches_of
-
-UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ class Excerpts:
     def _read_hour(self, number: int) -> tuple[Table, Table, set[tuple[str, float]]]:
         """Its renditions, its hits and catches, and the rule and time due of what was given."""
         hour = self._hours[number]
-        decisions, stimuli = tables.decisions(hour), hour.stimuli()
+        decisions, stimuli = hour.decisions(), hour.stimuli()
         given = select(stimuli, np.isin(stimuli["status"], GIVEN))
         return (
             tables.renditions(hour),

@@ -15,6 +15,7 @@ Say = Callable[[str], None]
 """Takes the lines of progress, where there is no terminal for a bar."""
 
 MARGIN_S = 10  # more than a sound lasts: it is logged in the hour in which it ends
+_SPILLING_OVER = ("dropouts", "masks", "virtual_sounds", "decisions")  # onto the next hour's sounds
 
 
 class Hour(Session):
@@ -42,8 +43,7 @@ class Hour(Session):
             reach: dict[str, Sequence[int]] = {
                 "stimuli": np.flatnonzero(near).tolist(),
                 "anchors": [*earlier[-2:], n],
-                "dropouts": range(max(n - 1, 0), n + 1),
-                "masks": range(max(n - 1, 0), n + 1),
+                **dict.fromkeys(_SPILLING_OVER, range(max(n - 1, 0), n + 1)),
             }
             hours.append(cls(session, n, reach, faults))
         return hours
@@ -51,6 +51,10 @@ class Hour(Session):
     def logged(self, name: str) -> Table:
         """The rows of this hour alone."""
         return self.parts[self._number].table(name)
+
+    def decisions(self) -> Table:
+        """Those of this hour alone."""
+        return tables.decisions(Hour(self, self._number, {}, self._faults))
 
     def stimuli(self) -> Table:
         """Those that fell due in this hour, whenever they ended."""

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from rig.csvfile import FORMULA_STARTS
 from rig.ear.detector import BAND_HZ
+from rig.protocol.pattern import UNKNOWN
 from rig.session.events import rows_of
-from rig.session.export.excerpts import UNKNOWN, Excerpt
+from rig.session.export.excerpts import Excerpt
 
 _RAVEN_COLUMNS = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)"),

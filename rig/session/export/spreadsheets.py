@@ -19,7 +19,7 @@ def to_csv(session: Session, out: Path, say: Say = lambda line: None) -> None:
         hours = Hour.each_of(session)
         makers: dict[str, Callable[[Hour], Table]] = {
             "renditions": partial(_renditions, latent_width(hours, say)),
-            "decisions": tables.decisions,
+            "decisions": Hour.decisions,
             "stimuli": Hour.stimuli,
             **{name: partial(_logged, name) for name in ("timing", "sync", "anchors", "requests")},
         }

@@ -118,8 +118,8 @@ def test_crowsetta_and_training_find_the_labels_where_the_sounds_are(lit, tmp_pa
 def test_long_and_reserved_names_get_characters_of_their_own():
     key = characters(["a", "aa", "intro", "i", "x", "0", "other", "é", "unknown"])
     assert (key["a"], key["i"], key["other"]) == ("a", "i", "-")
-    assert key["unknown"] == "-"
-    assert len(set(key.values())) == 8
+    assert key["unknown"] == "?"
+    assert len(set(key.values())) == 9
     assert all(len(char) == 1 and char not in "x0" for char in key.values())
 
 
