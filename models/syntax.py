@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any, Self
@@ -28,6 +28,8 @@ class Syntax:
     """How many transitions led into or out of those."""
     estimate: Estimate | None = None
     """With any covered, this stands in for the counts in probabilities and shares."""
+    steady: frozenset[str] = field(default=frozenset(), compare=False)
+    """The syllables whose successors do not depend on what came before them."""
 
     @classmethod
     def of(cls, runs: Iterable[Sequence[str | None]]) -> Self:
@@ -40,14 +42,26 @@ class Syntax:
             covered += sum(not named for named, _ in groupby(run, bool))
             left_out += sum(bool(a) != bool(b) for a, b in pairwise(run))
             places.add(run)
-        return cls(
-            renditions, transitions, covered, left_out, places.estimate() if covered else None
-        )
+        estimate = places.estimate() if covered else None
+        return cls(renditions, transitions, covered, left_out, estimate, places.steady())
 
     @property
     def unknown(self) -> frozenset[str]:
         """The syllables of which noise has hidden too much to say what follows them."""
         return self.estimate.unknown if self.estimate else frozenset()
+
+    def beside(self, other: "Syntax") -> Self:
+        """A syllable that was heard only straight after noise can be taken as it was counted, if
+        the `other` song shows that what comes before it does not matter."""
+        if not self.estimate:
+            return self
+        trusted = self.estimate.unplaced & (other.steady - other.unknown)
+        weights = {
+            pair: n for pair, n in self.estimate.transitions.items() if pair[0] not in trusted
+        }
+        weights |= {pair: n for pair, n in self.transitions.items() if pair[0] in trusted}
+        known = replace(self.estimate, transitions=weights, unknown=self.unknown - trusted)
+        return replace(self, estimate=known)
 
     def counts(self, syllables: Sequence[str]) -> NDArray[np.int64]:
         """A row for the syllable that leads, and a column for the one that follows."""
@@ -100,23 +114,27 @@ class Comparison:
         return sorted({*self.a.renditions, *self.b.renditions})
 
     @cached_property
+    def _sides(self) -> tuple[Syntax, Syntax]:
+        return self.a.beside(self.b), self.b.beside(self.a)
+
+    @cached_property
     def unknown(self) -> tuple[set[str], set[str]]:
         """For each side. It includes syllables that were never heard, but may have been covered."""
-        return _unknown(self.a, self.b), _unknown(self.b, self.a)
+        return _unknown(*self._sides), _unknown(*self._sides[::-1])
 
     @property
     def probabilities(self) -> tuple[Doubles, Doubles]:
         names = self.syllables
         a, b = (
             np.where([[name in unknown] for name in names], np.nan, side.probabilities(names))
-            for side, unknown in zip((self.a, self.b), self.unknown, strict=True)
+            for side, unknown in zip(self._sides, self.unknown, strict=True)
         )
         return a, b
 
     @property
     def entropies(self) -> tuple[float, float]:
-        of_a, of_b = self.unknown
-        return self.a.entropy_without(of_a | of_b, of_a), self.b.entropy_without(of_a | of_b, of_b)
+        (a, b), (of_a, of_b) = self._sides, self.unknown
+        return a.entropy_without(of_a | of_b, of_a), b.entropy_without(of_a | of_b, of_b)
 
     @property
     def correlations(self) -> Doubles:

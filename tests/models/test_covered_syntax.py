@@ -48,12 +48,18 @@ def test_catches_give_the_true_probabilities_whatever_the_noise_hides(heard_as):
     assert comparison.entropies[1] == pytest.approx(comparison.entropies[0], abs=0.002)
 
 
+def test_a_row_that_noise_never_came_near_is_just_as_it_was_counted():
+    """Though the one catch does not show that half of his bouts end at `f`."""
+    bouts = ["iiiade?fgiade?f"] * 10 + ["iiiadeefgiade?f"]
+    assert syntax_of(bouts).probabilities("ia")[0] == pytest.approx([0.5, 0.5])
+
+
 def test_a_real_change_still_shows_through_the_noise():
     changed = [bout.replace("dee", "de") for bout in song("de?", 0.9)]
     assert syntax_of(changed).probabilities("ef")[0].tolist() == [0, 1]
 
 
-@pytest.mark.parametrize(("heard_as", "unknown"), [("de?", "ef"), ("de?e", "e"), ("d?", "defx")])
+@pytest.mark.parametrize(("heard_as", "unknown"), [("de?", "e"), ("de?e", "e"), ("d?", "dex")])
 def test_with_no_catches_a_row_is_unknown_and_moves_no_score(heard_as, unknown):
     plain, noisy = song("", 0), song(heard_as, 1)
     if heard_as == "d?":
@@ -62,6 +68,11 @@ def test_with_no_catches_a_row_is_unknown_and_moves_no_score(heard_as, unknown):
     assert comparison.unknown == (set(), set(unknown))
     assert min(comparison.scores.values()) > 0.99
     assert comparison.entropies[1] == pytest.approx(comparison.entropies[0], abs=0.002)
+
+
+def test_a_syllable_that_is_heard_only_after_noise_is_unknown_if_its_place_matters():
+    comparison = Comparison(syntax_of(["deefg"] * 9), syntax_of(["d?efg"] * 9))
+    assert comparison.unknown[1] == {"d", "e"}
 
 
 def test_a_row_is_unknown_if_noise_took_one_of_its_successors_before_that_was_named(tmp_path):
