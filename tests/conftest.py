@@ -26,6 +26,12 @@ def _own_state_folder(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
+@pytest.fixture(autouse=True)
+def _empty_state_folder(_own_state_folder, monkeypatch):
+    """A wire that one test leaves disarmed, or with its light spent, must not darken the next."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(Path(os.environ["XDG_STATE_HOME"], uuid.uuid4().hex)))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     """Never the developer's. Fixtures that outlast a test use this one."""

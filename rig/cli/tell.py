@@ -42,7 +42,9 @@ def tell(
     silence = f"the rig of {session} has not answered yet. Look at its screen."
     if not (done or disarm):
         raise SongrigError(silence)
-    if disarm:
+    if disarm and inbox.is_rehearsal(session):
+        say("This rehearsal is disarmed. To disarm a real box, name its box file.")
+    elif disarm:
         say("The box is disarmed, and stays so until `songrig tell --arm`.")
     if not done:  # A rig that is frozen or cannot write is dark, and obeys before it resumes.
         say(f"But {silence}")

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from rig.audio.feed import Anchor, Gaps
 from rig.control.earlier import local_time
 from rig.control.experiment import Experiment
 from rig.control.operator import model_change
@@ -110,12 +111,17 @@ def _as_they_ended(
         for rule in Protocol.parse(session.header.protocol, session.path).rules
     }
     bundle, read = session.header.bundle, 0
-    logged = (session.events("decisions"), session.events("requests"))
+    gaps = Gaps(session.rate)
+    logged = map(session.events, ("decisions", "requests", "anchors"))
     for event in heapq.merge(*logged, key=lambda event: event.at):
         advance(event.at - read)
         read = event.at
         if isinstance(event, Decision):
             judges[event.rule].recall(event)
+        elif isinstance(event, Anchor):
+            gap = gaps.before(event)
+            for judge in judges.values():
+                judge.skip(gap)
         elif event.kind == "model":
             bundle, windows = model_change(event)
             for name, judge in judges.items():

@@ -31,22 +31,24 @@ class Earlier:
         self._fatal_damage = cache(fatal_damage)
         beside = [header.parent for header in out.resolve().parent.glob(f"*/{HEADER}")]
         for folder in sorted({*beside, *last}):
-            with self.or_else(f"Nothing is carried over from {folder}"):
+            with self.or_else(f"Nothing is carried over from {folder}", ours=folder in last):
                 self.headers[folder] = self._header(folder)
         for folder in self.headers:
-            with self.or_else(f"{folder} is left unsealed"):
+            with self.or_else(f"{folder} is left unsealed", ours=folder in last):
                 if not is_running(folder) and recover(folder):
                     say(f"Sealed {folder}, which a crash had left open.")
 
     @contextmanager
-    def or_else(self, loss: str) -> Iterator[None]:
-        """What is wrong with an earlier run must not keep this one from recording."""
+    def or_else(self, loss: str, ours: bool = True) -> Iterator[None]:
+        """What is wrong with an earlier run must not keep this one from recording. It is among
+        the `losses` unless it may be of another box."""
+        report = self.lose if ours else self.say
         try:
             yield
         except (SongrigError, OSError) as error:
-            self.lose(f"{loss}: {in_words(error).removesuffix('.')}.")
+            report(f"{loss}: {in_words(error).removesuffix('.')}.")
         except Exception as error:  # A damaged byte can cause any.
-            self.lose(f"{loss}: a file is damaged ({type(error).__name__}: {error}).")
+            report(f"{loss}: a file is damaged ({type(error).__name__}: {error}).")
 
     def lose(self, message: str) -> None:
         self.losses.append(message)
@@ -78,7 +80,11 @@ class Earlier:
                 hourly = (part.table("anchors")["time"] for part in reversed(session.parts))
                 last = next((str(times[-1]) for times in hourly if len(times)), "")
                 if session.length and last and (new.live or local_time(last) < start):
-                    return session if start - local_time(last) < STALE else None
+                    if start - local_time(last) >= STALE:
+                        return None
+                    for file in folder.glob("*.damaged"):
+                        self.say(f"The damaged part of {file} is not carried over.")
+                    return session
         return None
 
     def _header(self, folder: Path) -> Header:

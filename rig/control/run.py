@@ -77,7 +77,7 @@ def run(
     plan = Plan(experiment, sources, fast, dry or (bool(sources) and not real))
     refuse_used_folder(out)
     with ExitStack() as stack:
-        standing = _claim_box(plan, stack) if plan.is_real else None
+        standing = _claim_box(plan, stack, say) if plan.is_real else None
         earlier = Earlier(out, standing.last if standing else (), say)
         for loss in standing.losses if standing else ():
             earlier.lose(loss)
@@ -149,12 +149,12 @@ def session_name(experiment: Experiment) -> str:
     return f"{experiment.box.name}_{datetime.now():%Y-%m-%d_%H-%M-%S}"
 
 
-def _claim_box(plan: Plan, stack: ExitStack) -> Standing:
+def _claim_box(plan: Plan, stack: ExitStack, say: Callable[[str], None]) -> Standing:
     box = plan.experiment.box
     wires = wires_of(box) if plan.experiment.has_box else {}
     refuse_shared(wires)
     claim = Ledger.claim(box.name, wires, list(plan.outputs), list(plan.lights))
-    return Standing(stack.enter_context(claim), plan)
+    return Standing(stack.enter_context(claim), plan, say)
 
 
 def _opening_words(plan: Plan, out: Path, disarmed: bool, hint_real: bool) -> Iterator[str]:

@@ -27,7 +27,7 @@ NAMED_MODEL = "named_model.json"
 class Standing:
     """The state of a real box as a run begins."""
 
-    def __init__(self, ledger: Ledger, plan: Plan) -> None:
+    def __init__(self, ledger: Ledger, plan: Plan, say: Callable[[str], None]) -> None:
         self.ledger, self._lights = ledger, plan.lights
         self.last: list[Path] = []
         """The last sessions of its name and of its wires."""
@@ -41,7 +41,7 @@ class Standing:
                 if (last := last_session(folder)) and last.is_dir():
                     self.last.append(last)
                 elif last and folder == ledger.folder:
-                    self.losses.append(f"Nothing is carried over from {last}, which is gone.")
+                    say(f"Nothing is carried over from {last}, which is no longer there.")
             except (OSError, ValueError) as error:
                 self._unknown |= folder in self._older
                 self.losses.append(f"The box's last session cannot be looked up: {error}.")

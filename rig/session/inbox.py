@@ -48,6 +48,12 @@ def has_a_box(header: Header) -> bool:
     return header.live or not header.dry
 
 
+def is_rehearsal(target: Path) -> bool:
+    with suppress(SongrigError, OSError):
+        return not has_a_box(Header.read(target))
+    return False
+
+
 def wires_in(header: Header) -> Wires:
     """Release 0.2.0 did not log them."""
     wires: Wires | None = header.devices.get("wires")

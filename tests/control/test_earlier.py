@@ -71,12 +71,12 @@ def test_a_damaged_session_does_not_stop_the_next_run_which_says_what_it_lost(re
     session, said = restart("b", 1)
     assert f"Nothing is carried over from {tmp_path / 'a'}" in said
     assert session.length and not session.header.previous
-    assert "restart" in tables.faults(session)["source"]
 
     hour = tmp_path / "b/00000.h5"
     hour.write_bytes(hour.read_bytes().replace(b'"protocol": "name =', b'"protocol": "name ?'))
     session, said = restart("c", 2)
     assert "not carried over, and begin anew" in said
+    assert "restart" in tables.faults(session)["source"]
     assert session.length and not session.header.previous
 
 
