@@ -52,7 +52,7 @@ class Plan:
             started=started.isoformat() if started else "",
             live=self.live,
             dry=self.dry,
-            simulated=getattr(first, "simulated", None),
+            simulated=getattr(first, "simulated", False),
             played=[str(each.path.resolve()) for each in sessions_of(self.sources)],
             bird=experiment.bird or getattr(first, "bird", "") or "",
             hatch=experiment.hatch.isoformat() if experiment.hatch else "",
