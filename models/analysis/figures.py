@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ..song_picture import INK, LIGHT, SOUND
@@ -111,14 +112,18 @@ def scores(results: Results) -> Figure:
     dates = pd.to_datetime(table["date"], format="%Y-%m-%d", errors="coerce")
     order = pd.Series(pd.factorize(table["date"])[0], table.index)
     table["day"] = table["age"] if aged else (dates - dates.min()).dt.days.fillna(order) + 1
+    # A rule's series get a colour each, and a legend, only if it has several.
+    split = table.groupby("rule")["score"].transform("nunique") > 1
+    colours = {name: f"C{n + 1}" for n, name in enumerate(table["score"][split].unique())}
     for axes, rows in _panels(figure, table, label, "", share=False):
-        series = rows.groupby("score", sort=False)
-        for number, (name, part) in enumerate(series):
-            colour = f"C{number}" if len(series) > 1 else BLUE
-            _intervals(axes, part["day"], part, "mean", color=colour, linestyle="-", label=name)
-        if len(series) > 1:
-            axes.legend(fontsize="xx-small", frameon=False)
+        for name, part in rows.groupby("score"):
+            _intervals(
+                axes, part["day"], part, "mean", color=colours.get(name, BLUE), linestyle="-"
+            )
         axes.set_ylabel(", ".join(rows["score"].str.split().str[0].unique()))
+    if colours:
+        keys = [Patch(color=colour, label=name) for name, colour in colours.items()]
+        figure.legend(handles=keys, loc="outside upper right", ncols=2)
     return figure
 
 

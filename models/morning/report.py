@@ -62,8 +62,8 @@ def write_report(
     )
     if picture := figures.examples(day):
         unreached = not all(stint.session.header.reached_bird for stint in day.stints)
-        caption = "His first, middle and last song. Green is light; orange is our sound"
-        page.figure(picture, f"{caption}{', even where they did not reach him' * unreached}.")
+        caption = "His first, middle and last song. Green is light; orange is our sound."
+        page.figure(picture, caption + " Those that never reached him are drawn too." * unreached)
     _feedback(page, day)
     _drift(page, drifts)
     _record(page, day, happenings)
@@ -83,7 +83,7 @@ def _kinds(day: Day) -> Iterator[str]:
         names[stint.session.header.kind].append(stint.session.folder.name)
     for kind, own in names.items():
         if notice := KIND_NOTICES[kind]:
-            yield f"{', '.join(own)}. {notice}" if len(names) > 1 else notice
+            yield notice + f" This is true of {', '.join(own)}." * (len(names) > 1)
 
 
 def _feedback(page: Page, day: Day) -> None:

@@ -38,7 +38,7 @@ def worries(resident: Resident, day: Day, happenings: list[Row], norm: Norm) -> 
         if row["kind"] == "fault":
             by_source[row["text"].partition(": ")[0]].append(row)
     for first, *others in by_source.values():
-        again = f" It came {len(others) + 1:,} times: see below." * bool(others)
+        again = f" The list below has {len(others):,} more of its kind." * bool(others)
         yield f"Fault at {local_time(first['when_s']):%H:%M}, {first['text'].rstrip('.')}.{again}"
     yield norm.worry(len(day.table("renditions", "at")["at"]))
     stimuli = day.stimuli()

@@ -18,7 +18,7 @@ Kind = Literal["live", "dry", "rehearsal", "simulation"]
 KIND_NOTICES: dict[Kind, str] = {
     "live": "",
     "dry": "A dry run: its outputs were virtual, and no stimulus reached the bird.",
-    "rehearsal": "A rehearsal on recordings: none of its stimuli reached the bird who sang them.",
+    "rehearsal": "A rehearsal on recordings. As in a dry run, no stimulus reached the bird.",
     "simulation": "A simulation: the bird is virtual, and no evidence about real birds.",
 }
 """What a reader must tell the user about a session of each kind."""

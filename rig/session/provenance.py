@@ -77,7 +77,7 @@ def notices(sessions: Sequence[Session]) -> Iterator[str]:
     for kind, notice in KIND_NOTICES.items():
         if notice and (names := [each.name for each in sessions if each.header.kind == kind]):
             more = f" and {len(names) - 3:,} more" * (len(names) > 3)
-            yield f"{', '.join(names[:3])}{more}. {notice}"
+            yield f"{notice} This is true of {', '.join(names[:3])}{more}."
     for session in sessions:
         for name, original in originals(session).items():
             if not original:

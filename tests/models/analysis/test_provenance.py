@@ -13,13 +13,16 @@ from rig.errors import SongrigError
 from rig.inputs import open_inputs, spoiled
 from rig.models.analysis.analyze import analyze, analyze_study
 from rig.models.analysis.cohort import cohort
+from rig.models.analysis.decisions import read_decisions
 from rig.models.analysis.load import load
 from rig.models.comparison.flock import open_flock
 from rig.session import tables
+from rig.session.events import Fault
 from rig.session.reader import Session
 from rig.virtual.demo import BIRD, BUNDLE
+from tests.monitor.scribe import Scribe
 from tests.played import DRY, LIVE, played
-from tests.support import write
+from tests.support import protocol_text, write
 
 LIGHT = {"duration_ms": 600, "probability": 0.5, "draw": "bout"}
 PITCH = {"name": "pitch", "on": "end", "score": "pitch_hz", "above": 0, "duration_ms": 1}
@@ -116,7 +119,7 @@ def test_a_simulations_light_counts_and_cohort_keeps_him_apart(folder, truth, tm
     with pytest.raises(SongrigError, match="simulated bird, b, and a real one, a"):
         cohort(write(tmp_path / "birds.csv", rows.format("x")))
     across = cohort(write(tmp_path / "birds.csv", rows.format("y")))
-    assert across["notes"]["note"].str.contains("b: s. A simulation").any()
+    assert across["notes"]["note"].str.contains("b: A simulation").any()
     assert set(across["left_out"]["bird"]) == {"a", "b"}
 
 
@@ -139,6 +142,19 @@ def test_a_score_that_was_defined_anew_has_no_trend_across_the_change(tmp_path):
         ("pitch_hz (span_ms = [5, 20])", 74),
         ("pitch_hz (span_ms = [20, 35])", 75),
     }
+
+
+def test_hits_and_catches_of_a_disarmed_box_are_not_compared(tmp_path):
+    scribe = Scribe(
+        tmp_path / "s", "2024-03-16T09:00:00", protocol=protocol_text(PITCH | {"name": "rule0"})
+    )
+    for disarmed in ("", "disarmed by hand", ""):
+        scribe.log(Fault(scribe.count, "operator", disarmed))
+        scribe.sing("hit")
+        scribe.sing("catch")
+    scribe.stop()
+    decisions = read_decisions(open_inputs([scribe.folder]), BIRD.hatch, print)
+    assert decisions["armed"].tolist() == [True, True, False, False, True, True]
 
 
 def test_another_birds_bundle_is_refused(folder, tmp_path):

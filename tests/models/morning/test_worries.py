@@ -66,7 +66,7 @@ def test_a_copy_and_a_rehearsal_give_way_to_the_whole_session(tmp_path):
 
 def test_a_rehearsal_with_real_outputs_says_that_they_did_not_reach_him(tmp_path):
     hours(tmp_path / "s", [MORNING], live=False, dry=False)
-    assert "none of its stimuli reached the bird" in reported(tmp_path)[0]
+    assert "no stimulus reached the bird" in reported(tmp_path)[0]
 
 
 def test_a_day_of_unscored_renditions_is_a_fault_though_none_was_logged(tmp_path):
