@@ -78,7 +78,7 @@ def _runs(piece: Piece, pause_ms: float) -> Iterator[list[str | None]]:
 
 
 def _is_covered(label: Label) -> bool:
-    return label.name == UNKNOWN or getattr(label, "covered", False)
+    return label.name == UNKNOWN or label.covered
 
 
 def _pieces(path: Path) -> Iterable[Piece]:

@@ -158,8 +158,8 @@ class Dispatcher:
             end = self._busy_until[output] = now + to_samples(rule.stimulus_ms, self._rate)
         what = (number, rule.name, output, bool(guard))
         # What fell in a gap has no samples of its own, and is logged where the audio resumed.
-        span = max(now, self._resumed), max(end, self._resumed)
-        stimulus = Stimulus(*what, decided, *span, *shape, status, reason or "", dose.clock_s)
+        times = decided, max(now, self._resumed), max(end, self._resumed)
+        stimulus = Stimulus(*what, *times, *shape, status, reason or "", dose.clock_s)
         if status == "sent":
             self._open[number] = stimulus
         elif status == "delivered":

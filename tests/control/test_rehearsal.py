@@ -99,9 +99,9 @@ def test_files_that_are_hours_apart_share_no_refractory_period_delay_or_output(s
     assert discrepancies(session, replay(session)) == []
 
 
-def through_gap(gap, *, sample_at=None, lost_ms=0.0, **keys):
+def through_gap(gap, *, lights=OUTPUTS, sample_at=None, lost_ms=0.0, **keys):
     """The stimuli of hits at samples 900 and 1100, where the audio breaks at 1000."""
-    outputs = Dispatcher([rule(**keys)], OUTPUTS, 1000, AudioClock(1000), sample_at=sample_at)
+    outputs = Dispatcher([rule(**keys)], lights, 1000, AudioClock(1000), sample_at=sample_at)
     done, delay = Collector(), keys.get("delay_ms", 0)
     outputs.follow(Anchor(0, "2024-03-01T08:00:00", "", True))
     done.add(outputs.deliver([hit(900 + delay)], 1000))
@@ -121,6 +121,12 @@ def through_gap(gap, *, sample_at=None, lost_ms=0.0, **keys):
 )
 def test_a_stimulus_runs_on_into_the_next_file_only_if_that_follows_soon_enough(gap, expected):
     assert through_gap(gap, duration_ms=500) == expected
+
+
+@pytest.mark.parametrize(("gap", "status"), [("30:00", "delivered"), ("00:02", "limit")])
+def test_a_lights_duty_window_runs_on_between_files(gap, status):
+    laser = OUTPUTS["laser"].model_copy(update={"max_duty": 0.01, "min_gap_ms": 0})
+    assert through_gap(gap, lights={"laser": laser}, duration_ms=500)[1][2] == status
 
 
 def test_a_delayed_stimulus_whose_time_passed_while_audio_was_lost_is_late():

@@ -9,13 +9,14 @@ from rig.control.replay import replay
 from rig.control.run import run
 from rig.ear.bundle import Bundle
 from rig.inputs import open_inputs
+from rig.models.voice.voice import voice
 from rig.scoring import score
 from rig.session import tables
 from rig.session.events import joined, select
 from rig.session.reader import Session
 from rig.virtual.demo import BIRD, BUNDLE
 from tests.live.bench import Run, box_text, needs_parts
-from tests.support import find, protocol_text
+from tests.support import find, protocol_text, read_csv
 from tools.room import Room
 
 pytestmark = needs_parts
@@ -92,3 +93,12 @@ def test_tables_name_each_hit_and_show_what_the_noise_covered_as_unknown(noisy):
         middles_s = noise.mean(axis=1, keepdims=True) / BIRD.rate
         inside = (unknown["onset_s"] < middles_s) & (middles_s < unknown["offset_s"])
         assert inside.any(axis=1).all()
+
+
+def test_voice_gives_what_the_noise_covered_no_cluster_and_no_features(noisy, tmp_path):
+    session, _, noise, _ = noisy
+    BIRD.write(tmp_path / "clean", [75], 2)
+    voice([tmp_path / "clean"], tmp_path / "out", later=[session.path])
+    unknown = [row for row in read_csv(tmp_path / "out/later.csv") if row["syllable"] == "unknown"]
+    assert len(unknown) >= len(noise)
+    assert {(row["nearest"], row["pitch_hz"], row["whole"]) for row in unknown} == {("", "", "0")}
