@@ -91,6 +91,16 @@ def test_a_rehearsal_waits_for_a_slow_score_and_a_live_loop_does_not(own, tmp_pa
     live.close()
 
 
+def test_a_live_loop_ends_a_hung_function_and_gets_its_scores_back(tmp_path, monkeypatch):
+    live = started(tmp_path, real_time=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(scorer, "HUNG_S", 0.1)
+        assert math.isnan(live(heard("time.sleep(99)")))
+    until(lambda: math.isnan(live(heard())) and "did not finish in 0.1 s" in live.trouble)
+    until(lambda: live(heard()) == 1070.5)
+    live.close()
+
+
 def test_a_rehearsal_gives_a_function_that_always_dies_ever_fewer_tries(own, tmp_path):
     tries = tmp_path / "tries"
     dying = heard(f"open({str(tries)!r}, 'ab', 0).write(b'x'); os._exit(1)")

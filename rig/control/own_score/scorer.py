@@ -61,7 +61,8 @@ class OwnScore:
         request = (samples, self._rate, heard.syllable, heard.predicted_age, latent)
         reply = self._ask_quickly(request) if self._hurried else self._ask_patiently(request)
         if isinstance(reply, str):
-            self.trouble = self.trouble or f"{self._name} {reply}"
+            if isinstance(reply, Lost) or not self.trouble:  # A loss explains the wait before it.
+                self.trouble = f"{self._name} {reply}"
             return math.nan
         self.trouble = None
         return reply
@@ -72,7 +73,7 @@ class OwnScore:
         try:
             return self._worker.ask(request, HUNG_S).get(timeout=WAIT_S)
         except Empty:
-            return f"took longer than {WAIT_S * 1000:g} ms"
+            return self._worker.lost or f"took longer than {WAIT_S * 1000:g} ms"
 
     def _ask_patiently(self, request: object) -> Reply:
         replies, reply = self._worker.ask(request, PATIENT_S), None

@@ -32,7 +32,7 @@ class Worker:
     def __init__(self, path: str, code: bytes, function: str) -> None:
         """Every new process gets this same `code`, whatever has become of its file."""
         self.is_idle = False
-        self.lost: Lost | None = None  # while no process has loaded the code
+        self.lost: Lost | None = None  # why the last process ended, until another replies
         self.first_load: SimpleQueue[Reply] = SimpleQueue()
         self._code = path, code, function
         self._requests: SimpleQueue[tuple[object, float, SimpleQueue[Reply]] | None] = SimpleQueue()
@@ -73,13 +73,15 @@ class Worker:
 
     def _answer(self) -> None:
         assert self._process
-        self.lost, self.is_idle = None, True
-        while not self.lost and (asked := self._requests.get()):
+        self.is_idle = True
+        while asked := self._requests.get():
             request, limit_s, replies = asked
             reply = self._process.exchange(request, limit_s)
             self.lost = reply if isinstance(reply, Lost) else None
             self.is_idle = not self.lost
             replies.put(reply)
+            if isinstance(reply, Lost):
+                return
 
     def _refuse(self, why: Lost) -> None:
         self.lost = why

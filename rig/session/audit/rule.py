@@ -92,7 +92,7 @@ class RuleAudit:
             self._masked.add(now_s, "renditions could not be judged, for our own sound")
             return
         self._masked.add(now_s, None)
-        unscored = f"renditions were unscored: they have no {self.rule.score}"
+        unscored = f"renditions were unscored: `{self.rule.score}` gave no number"
         self._unscored.add(now_s, None if measured else unscored)
         if outcome in (*MATCHES, "escape") and self.rule.score and self.rule.probability:
             if self.rule.match_share:
