@@ -16,16 +16,18 @@ from rig.errors import SongrigError
 from .label_formats import Entry, read_entries
 
 # After the recording's stem or name. Files with the second kind of ending may be something else.
-LABEL_ENDINGS = (
+_LABEL_ENDINGS = (
     *(".not.mat", ".TextGrid", ".selections.txt", ".audacity.txt", ".labels.txt", "_labels.txt"),
     *(f".Table.{number}.selections.txt" for number in range(1, 10)),
 )
-SHARED_ENDINGS = (
+_SHARED_ENDINGS = (
     *(".txt", ".csv", ".tsv", ".json"),
     *(".labels.csv", "_labels.csv", "_annotations.csv", ".annot.csv"),
 )
 
-_ENDINGS = sorted((end.lower() for end in (*LABEL_ENDINGS, *SHARED_ENDINGS)), key=len, reverse=True)
+_ENDINGS = sorted(
+    (end.lower() for end in (*_LABEL_ENDINGS, *_SHARED_ENDINGS)), key=len, reverse=True
+)
 _AUDIO_ENDING = re.compile(
     rf"({'|'.join(map(re.escape, SUFFIXES))})(\.spect\.\w+)?$", re.IGNORECASE
 )
@@ -40,7 +42,7 @@ def stems_of(label_file: str) -> list[str]:
 
 
 def may_be_other(file: Path) -> bool:
-    return not file.name.lower().endswith(tuple(end.lower() for end in LABEL_ENDINGS))
+    return not file.name.lower().endswith(tuple(end.lower() for end in _LABEL_ENDINGS))
 
 
 class Folder:

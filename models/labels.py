@@ -14,15 +14,12 @@ from rig.audio.recording import Recording
 from rig.errors import SongrigError
 from rig.session.reader import is_session
 
-from . import label_folder
 from .annotation import SAME_WITHIN_S, Annotation, Label, Row, checked
 from .label_folder import Folder, may_be_other, stems_of
 from .label_formats import Entry, read_entries
 from .label_tables import NotLabels
 
 __all__ = [
-    "LABEL_ENDINGS",
-    "SHARED_ENDINGS",
     "Annotation",
     "Label",
     "LabelFinder",
@@ -36,8 +33,6 @@ _OTHER_FORMATS = re.compile(
     r"(\.(eaf|lab|phn|svl|aup3?|jams)|(label|annot|selection).*\.(mat|xlsx?|ods|np[yz]|pkl|h5))$"
 )
 _MOST_NAMED = 10
-LABEL_ENDINGS = tuple(a + b for a in ("", "{}") for b in label_folder.LABEL_ENDINGS)
-SHARED_ENDINGS = tuple(a + b for a in ("", "{}") for b in label_folder.SHARED_ENDINGS)
 _last_folders: dict[Path, Folder] = {}
 
 
