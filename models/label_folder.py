@@ -135,9 +135,13 @@ class Folder:
                 parts = PureWindowsPath(name).parts
                 fits = [(len(end), endings[end]) for end in _endings(parts) if end in endings]
                 depth, recordings = fits[-1] if fits else (0, [self.path / name])
-                # One that lies right where the name says is meant, whatever others are so called.
-                if self.path.joinpath(*parts) in recordings[:2]:
-                    depth, recordings = len(parts) + 2, [self.path.joinpath(*parts)]
+                # A path that holds good is meant as it stands, whatever others are so called.
+                stated = self.path.joinpath(*parts)
+                if stated in recordings[:2]:
+                    depth, recordings = len(parts) + 2, [stated]
+                elif stated.parent != self.path and self._has_folder(stated.parent):
+                    recordings = [each for each in recordings if each.parent == stated.parent]
+                    recordings = recordings or [stated]
                 if len(recordings) > 1:
                     self.unclear[file] = f"'{name}' could be {recordings[0]} or {recordings[1]}"
                 else:
@@ -148,6 +152,9 @@ class Folder:
                     self.unclear[file] = f"{recording} could be '{name}' or '{rest[0][1]}'"
                 else:
                     yield recording, name
+
+    def _has_folder(self, path: Path) -> bool:
+        return path.is_relative_to(self.path) and os.access(path, os.F_OK)
 
 
 def _endings(parts: tuple[str, ...], above: int = 0) -> Iterator[tuple[str, ...]]:

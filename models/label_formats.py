@@ -14,7 +14,7 @@ import numpy as np
 from rig.errors import SongrigError
 
 from .annotation import SAME_WITHIN_S, Annotation, Row, Span, checked, merged
-from .label_tables import NotLabels, Table, read_text, syllable_tier
+from .label_tables import NotLabels, Table, read_start, read_text, syllable_tier
 
 _SLIPS_AT_MOST = 0.05
 _KOUMURA_RATE = 32_000  # of the published set, for when its recordings are absent
@@ -63,11 +63,9 @@ def read_entries(path: Path, may_be_other: bool = False) -> dict[str, Entry]:
             case ".json":
                 table = Table.read_json(path)
             case _:
-                table = Table.read(path)
+                table = Table.read(path, may_be_other)
     except OSError as error:
         raise SongrigError(f"{path}: {error.strerror or error}") from error
-    if may_be_other and (not table.columns or "decideds" in table.columns):
-        raise NotLabels(f"{path}: is empty, or holds a model's scores")
     return {name: Entry(path, rows) for name, rows in table.by_recording().items()}
 
 
@@ -146,7 +144,7 @@ def _text_grid(path: Path) -> Entry:
 
 
 def _koumura(path: Path) -> dict[str, Entry]:
-    if "<WaveFileName>" not in read_text(path):
+    if "<WaveFileName>" not in read_start(path):
         raise NotLabels(f"{path}: holds no labels: it is not like Koumura's Annotation.xml")
     from crowsetta.formats.seq.birdsongrec import parse_xml
 

@@ -24,7 +24,8 @@ from .label_layout import (
     time_columns,
 )
 
-_MAX_BYTES = 300_000_000
+_MAX_BYTES, _START_CHARACTERS = 300_000_000, 1_000_000
+_OWN_COLUMNS = {"decideds", "dues", "message"}  # of scores, stimuli and faults
 _NAME_COLUMNS = (  # the likeliest first
     *("label", "labels", "syllablelabel", "annotation", "syllabletype", "type", "syllable"),
     *("syllablename", "syll", "syl", "calltype", "soundtype", "class", "category", "cluster"),
@@ -43,11 +44,17 @@ class NotLabels(SongrigError):
 
 def read_text(path: Path) -> str:
     if path.stat().st_size > _MAX_BYTES:
-        raise NotLabels(f"{path}: at over {_MAX_BYTES // 10**6} MB, too large for labels")
+        raise SongrigError(f"{path}: is over {_MAX_BYTES // 10**6} MB; split it by day or by bird")
+    return read_start(path, _MAX_BYTES)
+
+
+def read_start(path: Path, characters: int = _START_CHARACTERS) -> str:
+    """Enough to tell labels from another kind of file, which may be huge."""
     with path.open("rb") as file:
         encoding = json.detect_encoding(file.read(4))  # Praat and Excel also write UTF-16
     # Notes may be in any encoding. In labels, what cannot be decoded is refused by line.
-    return path.read_text(encoding, errors="replace")
+    with path.open(encoding=encoding, errors="replace") as text:
+        return text.read(min(characters, path.stat().st_size))
 
 
 def syllable_tier(tiers: Sequence[tuple[str, int]]) -> int:
@@ -65,14 +72,17 @@ class Table:
     lines: dict[str, list[str]]
 
     @classmethod
-    def read(cls, path: Path) -> "Table":
-        text = read_text(path)
+    def read(cls, path: Path, may_be_other: bool = False) -> "Table":
+        """With `may_be_other`, an empty file or one of songrig's own tables is `NotLabels`."""
+        text = read_start(path)
         if "\0" in text:
             raise SongrigError(f"{path}: is not UTF-8 text; save it as UTF-8, or move it away")
         lines = text.split("\n")
         if found := find_header(lines) or find_numbers(lines):
             skipped, separator, columns = found
-        elif not text.strip():  # Audacity's file for no labels
+            if may_be_other and _OWN_COLUMNS & {*columns}:
+                raise NotLabels(f"{path}: is one of songrig's own tables")
+        elif not (text.strip() or may_be_other):  # Audacity's file for no labels
             return cls(path, [], {})
         elif "onsets/offsets" in lines[0].lower() and not "".join(lines[1:]).strip():  # and AVA's
             return cls(path, list(UNHEADED), {})
@@ -81,7 +91,7 @@ class Table:
                 f"{path}: holds no labels: expected rows of onset, offset and name, "
                 "in that order or under a header such as onset_s,offset_s,label"
             )
-        rest = (f"{line}\n" for line in lines[skipped:])
+        rest = (f"{line}\n" for line in read_text(path).split("\n")[skipped:])
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
         rows = {}
         try:

@@ -122,6 +122,12 @@ def test_a_table_finds_recordings_that_were_moved_and_guesses_at_none(tmp_path):
     assert len(read_annotations(tmp_path / "annot.csv")) == 4
 
 
+def test_the_labels_of_an_absent_recording_do_not_go_to_its_namesake(tmp_path):
+    wav(tmp_path / "one" / "0.wav")
+    (tmp_path / "annot.csv").write_text(VAK + "p,0.1,0.2,one/0.wav\nq,0.1,0.2,one/1.wav\n")
+    assert labels_beside(wav(tmp_path / "two" / "1.wav")) is None
+
+
 def test_files_that_look_like_labels_and_are_not_used_are_named(tmp_path):
     song, rows = wav(tmp_path / "a.wav"), "onset,offset,label\n0.1,0.2,a\n"
     wav(tmp_path / "not_given.wav")
@@ -129,6 +135,7 @@ def test_files_that_look_like_labels_and_are_not_used_are_named(tmp_path):
     unused = {"a_v2.csv": rows, "labels/a.csv": rows, "a.eaf": "", "gone.wav.not.mat": "damaged"}
     unused["annot.csv"] = VAK + "a,0.1,0.2,x.wav\na,0.1,0.2,y.wav\n"
     others = {"notes.txt": "He sang well.", "a.rec": "Chans = 1", "not_given.csv": rows}
+    others["stimuli.csv"] = "output,start_s,end_s,due_s\nlaser,0.1,0.2,0.1\n"
     for name, text in (unused | others).items():
         (tmp_path / name).write_text(text)
     finder = LabelFinder([tmp_path])

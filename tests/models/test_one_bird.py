@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 import soundfile
 
+from rig.control.experiment import Experiment
+from rig.control.run import run
 from rig.errors import SongrigError
 from rig.inputs import open_inputs
 from rig.models.one_bird import one_bird
 from rig.models.train import train
+from tests.support import protocol_text, write
 
 
 @pytest.fixture
@@ -28,6 +31,18 @@ def test_several_birds_are_refused_by_name_before_any_training(study):
     with pytest.raises(SongrigError, match=r"3 birds, G7, morning and r34_directed.*--bird G7"):
         train([study], study / "all.bundle")
     assert not list(study.glob("*.bundle"))
+
+
+def test_a_study_s_sessions_are_told_apart_by_their_bird_files(tmp_path):
+    protocol = write(tmp_path / "protocol.toml", protocol_text({}))
+    for name in ("G7", "R34"):
+        soundfile.write(song := tmp_path / f"{name}.wav", np.zeros(8000), 32000)
+        bird = write(tmp_path / "bird.toml", f'name = "{name}"')
+        experiment = Experiment.load(protocol, None, None, bird)
+        run(experiment, tmp_path / "sessions" / name, open_inputs([song]), fast=True, fresh=True)
+    with pytest.raises(SongrigError, match="2 birds, G7 and R34"):
+        train([tmp_path / "sessions"], tmp_path / "both.bundle")
+    assert picked(tmp_path / "sessions", ["R34"]) == (["R34"], "R34")
 
 
 def test_one_bird_is_picked_and_named(study):
