@@ -22,12 +22,14 @@ from .card import write_card
 from .corpus import PART_S, gather
 from .corrections import outranked
 from .labels import Annotation, LabelFinder
-from .learning import LEAST_SOUNDS, Trained, learn
+from .learning import Trained, learn
 from .levels import find_levels
 from .one_bird import one_bird
 from .progress import Progress
 from .recipes import COMPACT, Recipe, find_recipe
 from .start import Start
+
+_FEWEST_SOUNDS = 40  # two bouts or so
 
 
 def train(
@@ -87,10 +89,10 @@ def train(
             levels = find_levels(sources, rate, by_people)
         most = start.recipe.most_sounds
         corpus = gather(sources, marks, rate, levels, start.hatch, most, rng, progress, workers)
-        if len(corpus.sounds) < LEAST_SOUNDS:
+        if len(corpus.sounds) < _FEWEST_SOUNDS:
             raise SongrigError(
                 f"{where}: too little song to learn from: {len(corpus.sounds)} sounds on channel "
-                f"{channel}, and training needs {LEAST_SOUNDS} or more"
+                f"{channel}, and training needs {_FEWEST_SOUNDS} or more"
             )
         trained = learn(start, sources, corpus, out, where, seed, rng, workers)
         draft.write_bytes(trained.bundle.content)
