@@ -21,7 +21,7 @@ from rig.work.cache import Arrays
 from rig.work.task import Task
 from rig.work.workers import Workers
 
-from .annotation import Annotation
+from .labels import Annotation
 from .listening import DAY_S, listen, unpacked
 from .progress import Progress
 

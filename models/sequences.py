@@ -23,9 +23,9 @@ from rig.session.reader import Session, is_session
 from rig.session.stretch import stretches_of
 from rig.session.tables import sounds
 
-from .annotation import SAME_WITHIN_S, UNTYPED, Label
 from .covered_syntax import UNNAMED
 from .labels import LabelFinder, read_annotations
+from .labels.annotation import SAME_WITHIN_S, UNTYPED, Label
 from .syntax import Syntax
 
 MOST_SYLLABLES = 300

@@ -20,8 +20,8 @@ from rig.work.workers import Workers
 
 from .card import write_card
 from .corpus import PART_S, gather
-from .corrections import outranked
 from .labels import Annotation, LabelFinder
+from .labels.corrections import outranked
 from .learning import Trained, learn
 from .levels import find_levels
 from .one_bird import one_bird

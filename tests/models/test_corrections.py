@@ -13,9 +13,8 @@ from rig.cli.export import export
 from rig.control.experiment import Experiment
 from rig.control.run import run
 from rig.inputs import open_inputs
-from rig.models.annotation import Annotation, Label
-from rig.models.corrections import outranked
-from rig.models.labels import LabelFinder, labels_beside
+from rig.models.labels import Annotation, Label, LabelFinder, labels_beside
+from rig.models.labels.corrections import outranked
 from rig.models.train import _labels
 from rig.virtual.demo import BIRD, BUNDLE
 from tests.support import protocol_text, write

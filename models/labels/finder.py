@@ -15,18 +15,9 @@ from rig.errors import SongrigError
 from rig.session.reader import is_session
 
 from .annotation import SAME_WITHIN_S, Annotation, Label, Row, checked
-from .label_folder import Folder, may_be_other, stems_of
-from .label_formats import Entry, read_entries
-from .label_tables import NotLabels
-
-__all__ = [
-    "Annotation",
-    "Label",
-    "LabelFinder",
-    "labels_beside",
-    "read_annotations",
-    "read_labels",
-]
+from .folder import Folder, may_be_other, stems_of
+from .formats import Entry, read_entries
+from .tables import NotLabels
 
 _READ = (".not.mat", ".textgrid", ".txt", ".csv", ".tsv", ".json", ".xml")
 _OTHER_FORMATS = re.compile(

@@ -13,7 +13,7 @@ from pathlib import Path, PureWindowsPath
 from rig.audio.find import SUFFIXES, is_recording, walk
 from rig.errors import SongrigError
 
-from .label_formats import Entry, read_entries
+from .formats import Entry, read_entries
 
 # After the recording's stem or name. Files with the second kind of ending may be something else.
 _LABEL_ENDINGS = (

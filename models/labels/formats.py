@@ -14,7 +14,7 @@ import numpy as np
 from rig.errors import SongrigError
 
 from .annotation import SAME_WITHIN_S, Annotation, Row, Span, checked, merged
-from .label_tables import NotLabels, Table, read_start, read_text, syllable_tier
+from .tables import NotLabels, Table, read_start, read_text, syllable_tier
 
 _SLIPS_AT_MOST = 0.05
 _KOUMURA_RATE = 32_000  # of the published set, for when its recordings are absent

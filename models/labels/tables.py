@@ -13,7 +13,7 @@ from pathlib import Path
 from rig.errors import SongrigError
 
 from .annotation import UNTYPED, Row
-from .label_layout import (
+from .layout import (
     UNHEADED,
     find_header,
     find_numbers,
