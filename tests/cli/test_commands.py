@@ -53,7 +53,11 @@ def test_export_writes_a_stimulus_for_each_hit(demo, tmp_path):
 
 
 def test_nothing_is_overwritten(demo, tmp_path):
-    before = {file: file.read_bytes() for file in (demo / "session").iterdir()}
+    def contents():
+        files = (demo / "session").rglob("*")
+        return {file: file.is_file() and file.read_bytes() for file in files}
+
+    before = contents()
     song, precious = next((demo / "song").iterdir()), write(tmp_path / "mine", "precious")
     for command in (
         ("run", PROTOCOLS / "record.toml", "--input", song, "--fast", "--out", demo / "session"),
@@ -63,7 +67,7 @@ def test_nothing_is_overwritten(demo, tmp_path):
     ):
         assert "overwrites nothing" in songrig(*command, ok=False)
     assert precious.read_text() == "precious"
-    assert before == {file: file.read_bytes() for file in (demo / "session").iterdir()}
+    assert before == contents()
 
 
 def test_one_bout_scores_the_same_however_it_was_saved(day_75, tmp_path):
