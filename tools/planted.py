@@ -85,6 +85,7 @@ def bird(plan: Plan, seed: int) -> Study:
         kind="predicted_age",
         session=0,
         damaged=False,
+        repeat=False,
         armed=True,
         given=True,
         score=logged,

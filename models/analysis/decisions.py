@@ -19,6 +19,9 @@ from rig.session.stretch import Stretch
 from ..progress import Progress
 from .study import ages_at, seen_by
 
+_ECHO_S = 0.03  # a sound that begins this soon after our noise may be taken for part of it
+_SAME_ONSET_DAYS = 0.015 / 86_400
+
 
 def read_decisions(
     stretches: Sequence[Stretch], origin: date, say: Callable[[str], None]
@@ -41,12 +44,54 @@ def read_decisions(
     for rule, definitions in defined.items():
         rows = decisions["rule"] == rule
         decisions.loc[rows, "kind"] = decisions["kind"][rows].map(series.labels(definitions).get)
-    return decisions.assign(bout=decisions.groupby(["session", "bout"]).ngroup())
+    decisions["bout"] = decisions.groupby(["session", "bout"]).ngroup()
+    return decisions.assign(repeat=_repeats(decisions))
+
+
+def with_distinct_names(decisions: pd.DataFrame, renditions: pd.DataFrame) -> pd.DataFrame:
+    """Bundles that were trained apart may give one letter to different syllables. Where the
+    `renditions`, all named by one bundle, show this, each use of the letter gets its own name."""
+    if decisions.empty or decisions["bundle"].nunique() < 2:
+        return decisions
+    logged, heard = (
+        table[[*columns, "age"]].dropna().sort_values("age")
+        for table, columns in ((decisions, ["syllable", "bundle"]), (renditions, ["syllable"]))
+    )
+    pairs = pd.merge_asof(
+        logged, heard, "age", suffixes=("", "_now"), tolerance=_SAME_ONSET_DAYS, direction="nearest"
+    ).dropna()
+    usual = pairs.value_counts(["syllable", "bundle", "syllable_now"]).reset_index()
+    meanings = usual.drop_duplicates(["syllable", "bundle"]).groupby("syllable")["syllable_now"]
+    names = decisions["syllable"]
+    ambiguous = names.map(meanings.nunique()) > 1
+    return decisions.assign(
+        syllable=names.mask(ambiguous, names + " of bundle " + decisions["bundle"])
+    )
+
+
+def _repeats(decisions: pd.DataFrame) -> NDArray[np.bool_]:
+    """The renditions that noise would have covered, had the same syllable just before been hit.
+
+    The two `e`s of `ee` differ. If the second counted only when the first had no noise, hits would
+    differ from catches, and days with noise from days without.
+    """
+    repeats = np.zeros(len(decisions), bool)
+    reach_s = decisions.groupby("rule")["noise_s"].transform("max") + _ECHO_S
+    noisy = decisions.assign(until_s=decisions["due_s"] + reach_s).dropna(subset="until_s")
+    for _, rows in noisy.groupby(["rule", "syllable", "session"]):
+        covered_until_s = -np.inf
+        for row, onset_s, until_s in rows[["onset_s", "until_s"]].itertuples(name=None):
+            if onset_s < covered_until_s:
+                repeats[row] = True
+            else:
+                covered_until_s = until_s
+    return repeats
 
 
 def _of_session(session: Session, spans: tables.Spans, origin: date) -> pd.DataFrame:
     """`kind` holds each score's definition, which is given a name once all are known."""
-    rules = [r for r in Protocol.parse(session.header.protocol, session.path).rules if r.score]
+    protocol = Protocol.parse(session.header.protocol, session.path, stored=True)
+    rules = [rule for rule in protocol.rules if rule.score]
     made = pd.DataFrame(tables.decisions(session))
     made = made[made["rule"].isin([rule.name for rule in rules])].dropna(subset="onset_s")
     samples = np.rint(made[["onset_s", "time_s"]].to_numpy() * session.rate).astype(int)
@@ -69,14 +114,23 @@ def _of_session(session: Session, spans: tables.Spans, origin: date) -> pd.DataF
     damaged = tables.share_under(samples, tables.damage(session)) > 0
     made = made.assign(
         kind=kinds,
+        bundle=bundles,
+        noise_s=made["rule"].map(_noise_s(session)).astype(float),
         score=made["score"].mask(damaged),
         damaged=damaged,
         age=ages_at(times, origin),
         seen=seen,
     )
-    for column in ("rule", "syllable", "outcome"):  # one string for all of its rows
+    for column in ("rule", "syllable", "outcome", "bundle"):  # one string for all of its rows
         made[column] = made[column].map({text: text for text in made[column].unique()})
     return made.assign(**_consequences(session, made))
+
+
+def _noise_s(session: Session) -> pd.Series:
+    """For each rule that played a sound, how long after it was due that usually ended."""
+    stimuli = pd.DataFrame(tables.stimuli(session))
+    sounds = stimuli[~stimuli["light"] & stimuli["status"].isin(GIVEN)]
+    return (sounds["end_s"] - sounds["due_s"]).groupby(sounds["rule"]).median()
 
 
 def _consequences(session: Session, made: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:

@@ -25,7 +25,7 @@ def score_course(study: Study, found: Findings, rng: np.random.Generator) -> Non
     for rule, kind, made in series:
         dated = made["age"].notna().any()
         undated = {UNDATED: made["age"].isna() & dated}
-        made = found.without(made, f"decisions of {rule}: {kind}", _scoreless(made) | undated)
+        made = found.without(made, f"decisions of {rule}: {kind}", _unusable(made) | undated)
         if not dated:
             found.note(f"{rule}: these sessions have no dates, so each counts as a day.")
         made = made.assign(day=made["age" if dated else "session"].astype(int))
@@ -44,7 +44,7 @@ def hits_against_catches(study: Study, found: Findings, rng: np.random.Generator
     compared = False
     for rule, kind, made in _rules(study):
         made = made.assign(
-            next_score=made.groupby(["bout", "syllable"])["score"].shift(-1),
+            next_score=made[~made["repeat"]].groupby(["bout", "syllable"])["score"].shift(-1),
             hit=made["outcome"] == "hit",
         )
         drawn = made[made["outcome"].isin(["hit", "catch"])]
@@ -57,7 +57,7 @@ def hits_against_catches(study: Study, found: Findings, rng: np.random.Generator
             "its bundle was trained on that song": drawn["seen"],
         }
         what = f"hits and catches of {rule}: {kind}"
-        drawn = found.without(drawn, what, reasons | _scoreless(drawn))
+        drawn = found.without(drawn, what, reasons | _unusable(drawn))
         if failed := (drawn["hit"] & ~drawn["given"]).sum():
             found.note(
                 f"{rule}: the stimulus of {failed:,} of {drawn['hit'].sum():,} hits was dropped. "
@@ -78,11 +78,12 @@ def _rules(study: Study) -> Iterator[tuple[str, str, pd.DataFrame]]:
         yield rule, kind, made
 
 
-def _scoreless(made: pd.DataFrame) -> dict[str, pd.Series]:
+def _unusable(made: pd.DataFrame) -> dict[str, pd.Series]:
     return {
         "a dropout or clipping damaged the rendition": made["damaged"],
         "our own sound covered the rendition": (made["outcome"] == "masked") & made["score"].isna(),
         "the score could not be measured": made["score"].isna(),
+        "it was a repeat that noise on the rendition before would have covered": made["repeat"],
     }
 
 

@@ -15,13 +15,14 @@ from rig.errors import SongrigError
 from rig.inputs import bird_of, once, open_all, other_channels, spoiled
 from rig.scoring import scored
 from rig.session import provenance, tables
-from rig.session.copies import exported_from_sessions
+from rig.session.copies import without_copied_recordings
 from rig.session.events import Table, joined, select
 from rig.session.reader import Session
 from rig.session.stretch import PREMOTOR_S, Stretch, sessions_of
 from rig.work.workers import Workers
 
-from .decisions import read_decisions
+from .decisions import read_decisions, with_distinct_names
+from .selection import noise_in_audio, surplus_escapes
 from .study import LeftOut, Study, ages_at, seen_by
 
 _LIGHTS = ("off", "partial", "on")
@@ -30,12 +31,14 @@ _ANSWERS = ("syllable", "predicted_age", "latent")
 _ROWS_AT_ONCE = 20_000
 _WHOLLY = 1 - 1e-6
 _UNUSABLE = {  # A sound counts under the first that applies.
-    "unknown": "the session that a rehearsal played is not found, so their light is not known",
     "noise": "our own sound covered them",
+    "unknown": "they may have been lit, in a session that a rehearsal knows only at second hand",
     "damaged": "a dropout or clipping damaged them",
     "exported": "they were lit or damaged in the session that their file was exported from",
     "cut": "the audio began or broke off inside them",
     "other": "they are calls, or of no known type",
+    "surplus": "stimuli spoiled the hits, so only as large a share of the escapes is kept, or else "
+    "the rule's own selection would pass for a change in his song",
 }
 
 
@@ -60,9 +63,7 @@ def load(
     given = open_all(inputs, channel, skip, say)
     sources = once(given, skip)
     bird = bird_of(sources, bundle.manifest.bird, bundle.path, names)
-    if exported := {id(each) for each in exported_from_sessions(sources)}:
-        skip(f"{len(exported):,} recordings of song that a session holds too")
-        sources = [each for each in sources if id(each) not in exported]
+    sources = without_copied_recordings(sources, skip)
     # A recording outranks a rehearsal's audio, but has no logged scores to put in its place.
     logged = [each for each in given if isinstance(each, Stretch)]
     logged = [each for each in once(logged, lambda why: None) if isinstance(each, Stretch)]
@@ -100,12 +101,13 @@ def load(
     renditions["place_s"] -= renditions.groupby("bout")["place_s"].transform("min")
     renditions["seen"] = seen_by(bundle, renditions["age"].to_numpy())
     heard = len(renditions) + reasons.total()
+    decisions = with_distinct_names(read_decisions(logged, origin, say), renditions)
     return Study(
         renditions,
         latents,
         origin,
         bool(hatch),
-        read_decisions(logged, origin, say) if logged else pd.DataFrame(),
+        decisions,
         _inputs(sources, sessions, bird),
         notices,
         [LeftOut("sounds", reasons[key], heard, why) for key, why in _UNUSABLE.items()],
@@ -158,7 +160,7 @@ def _treated(heard: Iterator[tuple[Source, Table]]) -> Iterator[Table]:
 
 def _untreated(table: Table) -> Table:
     none = np.zeros(len(table["bout"]), bool)
-    flags = dict.fromkeys(("unknown", "damaged", "catch"), none)
+    flags = dict.fromkeys(("unknown", "damaged", "surplus", "catch"), none)
     return flags | {"light": none.astype(np.int8)}
 
 
@@ -167,12 +169,11 @@ class _Treatments:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        masks = session.table("masks")
-        masked = np.column_stack([masks["start"], masks["stop"]])
         self._unusable = {
             "unknown": provenance.unknown(session),
-            "noise": np.concatenate([masked, tables.given(session, light=False)]),
+            "noise": noise_in_audio(session),
             "damaged": tables.damage(session),
+            "surplus": surplus_escapes(session),
         }
         self._lit = tables.given(session, light=True) / session.rate
         self._withheld = _withheld(session) / session.rate
@@ -206,10 +207,8 @@ def _withheld(session: Session) -> tables.Spans:
 
 def _song(table: Table, bundle: Bundle, origin: date, reasons: Counter[str]) -> Table:
     """The usable renditions. The others are added to `reasons`."""
-    flags, usable = (
-        table | {"other": ~np.isin(table["syllable"], bundle.syllables)},
-        np.ones(len(table["cut"]), bool),
-    )
+    flags = table | {"other": ~np.isin(table["syllable"], bundle.syllables)}
+    usable = np.ones(len(table["cut"]), bool)
     for key in _UNUSABLE:
         reasons[key] += int((usable & flags[key]).sum())
         usable &= ~flags[key]

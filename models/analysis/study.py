@@ -51,9 +51,10 @@ class Study:
     decisions: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Of rules with a score:
 
-    rule, syllable, bout, age, score, outcome, seen, session
+    rule, syllable, bout, age, score, outcome, seen, session, bundle
     kind      the score's series: its name, with whatever sets it apart from the rule's others
     damaged   its audio was, and so it has no score
+    repeat    noise on the same syllable just before it would have covered it
     armed     a hit would have reached the bird, unless that one stimulus failed
     given     its stimulus reached the bird
     """

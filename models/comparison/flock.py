@@ -8,6 +8,7 @@ from pathlib import Path
 from rig.audio.source import Source
 from rig.errors import SongrigError
 from rig.inputs import bird_of, open_inputs
+from rig.session.copies import without_copied_recordings
 from rig.session.provenance import notices
 from rig.session.stretch import sessions_of
 
@@ -39,6 +40,7 @@ def open_flock(birds: Birds, tutors: Mapping[str, str], channel: int) -> Flock:
         skipped: list[str] = []
         sources[name] = open_inputs([path], channel, skipped.append)
         bird_of(sources[name])
+        sources[name] = without_copied_recordings(sources[name], skipped.append)
         own = [*(f"Skipped {why}" for why in skipped), *notices(sessions_of(sources[name]))]
         notes += [f"{name}: {note}" for note in own]
         for source in sources[name]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -102,15 +102,29 @@ class _Kept:
                 yield other
 
 
-def exported_from_sessions(sources: Sequence[Source]) -> Iterator[Source]:
-    """Among one bird's sources, the recordings that lie within a session, as its exports do."""
-    real = _Kept()
+def without_copied_recordings(
+    sources: Sequence[Source], skip: Callable[[str], None]
+) -> list[Source]:
+    """One bird's sources, less the recordings that lie within a session, as its exports do, and
+    those that have another's name, time and length, as a backup or a converted file has."""
+    sessions, recordings = _Kept(), set[tuple[str, datetime, float]]()
     for source in sources:
         if isinstance(source, Stretch) and source.session.header.kind != "rehearsal":
-            real.add(source)
+            sessions.add(source)
+    kept, copies = list[Source](), list[Source]()
     for source in sources:
-        if not isinstance(source, Stretch) and source.started and any(real.around(source)):
-            yield source
+        is_copy = False
+        if source.started and not isinstance(source, Stretch):
+            identity = source.path.stem, source.started, round(source.duration_s, 2)
+            is_copy = identity in recordings or any(sessions.around(source))
+            recordings.add(identity)
+        (copies if is_copy else kept).append(source)
+    if copies:
+        skip(
+            f"{len(copies):,} recordings, such as {copies[0].path}, whose song is in a session or "
+            "in another file too"
+        )
+    return kept
 
 
 def _longer_copies(sessions: Sequence[Session]) -> dict[Path, Path]:

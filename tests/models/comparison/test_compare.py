@@ -80,6 +80,13 @@ def test_what_lacks_data_says_so_and_the_rest_is_written(compared):
         assert len(table) or name == "type_mmd"
 
 
+def test_it_says_how_much_of_each_birds_audio_it_used(birds, compared):
+    row = compared[0]["birds"].set_index("bird").loc["tutor0"]
+    given_s = sum(source.duration_s for source in open_inputs([birds["tutor0"]]))
+    assert (row["audio_s"], row["spoiled_s"]) == (pytest.approx(given_s), 0)
+    assert given_s / 4 < row["sampled_s"] <= given_s
+
+
 def test_a_birds_name_stays_text_and_the_report_needs_no_other_file(compared):
     page = (compared[1] / "report.html").read_text("utf-8")
     assert "<b>" not in page
