@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from collections import Counter
 
 import numpy as np
@@ -50,6 +51,14 @@ def test_export_writes_a_stimulus_for_each_hit(demo, tmp_path):
     hits = [row["time_s"] for row in decisions if row["outcome"] == "hit"]
     assert len(hits) > 50
     assert sorted(hits) == sorted(row["start_s"] for row in stimuli)
+
+
+def test_an_install_holds_every_package():
+    top = PROTOCOLS.parent
+    listed = tomllib.loads((top / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = (file.parent for half in ("rig", "models") for file in (top / half).rglob("*.py"))
+    names = {".".join(folder.relative_to(top).parts) for folder in found}
+    assert {name if name.startswith("rig") else f"rig.{name}" for name in names} <= set(listed)
 
 
 def test_nothing_is_overwritten(demo, tmp_path):
