@@ -16,6 +16,7 @@ from pydantic import (
     Field,
     GetPydanticSchema,
     ValidationError,
+    WrapValidator,
     model_validator,
 )
 
@@ -32,6 +33,8 @@ _ENDLESS_KEY = re.compile(
 )
 
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+UnlessStored = WrapValidator(lambda value, check, info: value if info.context else check(value))
+"""For a limit that release 0.2.0 did not have, and so a session's own protocol may exceed."""
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 _OrJustOne = GetPydanticSchema(
     get_pydantic_json_schema=lambda core, make: {"anyOf": [make(core), make(core)["items"]]}
@@ -50,7 +53,7 @@ def _plausible(day: date) -> date:
     return day
 
 
-Day = Annotated[date, AfterValidator(_plausible)]
+Day = Annotated[date, AfterValidator(_plausible), UnlessStored]
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
@@ -111,9 +114,13 @@ class Settings(BaseModel):
         return cls.parse(read_text(path), path)
 
     @classmethod
-    def parse(cls, text: str, origin: Path | str) -> Self:
+    def parse(cls, text: str, origin: Path | str, *, stored: bool = False) -> Self:
+        """A `stored` text is a session's. It has been run, so later limits do not apply to it."""
+        table = _table(text, origin)
+        if not stored and (excess := _excess(table, ())):
+            raise SongrigError(f"{origin}: {excess}")
         try:
-            return cls.model_validate(_table(text, origin))
+            return cls.model_validate(table, context=stored)
         except ValidationError as error:
             raise SongrigError(f"{origin}: {_first_fault(error)}") from None
 
@@ -122,7 +129,7 @@ def _table(text: str, origin: Path | str) -> dict[str, Any]:
     if _ENDLESS_KEY.search(text):
         raise SongrigError(f"{origin}: {TOO_DEEP}")
     try:
-        table = tomllib.loads(text)
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         # The line is shown with escapes, for a curly quote or a no-break space is hard to see.
         number = re.search(r"at line (\d+), column \d+\)$", str(error))
@@ -132,9 +139,6 @@ def _table(text: str, origin: Path | str) -> dict[str, Any]:
         raise SongrigError(f"{origin}: {TOO_DEEP}") from None
     except ValueError:  # from int(), which tomllib lets through
         raise SongrigError(f"{origin} has a number of thousands of digits") from None
-    if excess := _excess(table, ()):
-        raise SongrigError(f"{origin}: {excess}")
-    return table
 
 
 def _excess(value: object, place: Place) -> str | None:

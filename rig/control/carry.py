@@ -108,7 +108,7 @@ def _as_they_ended(
     """The session's judges, and the id of its last bundle."""
     judges = {
         rule.name: Judge(rule, session.rate, 0, began.memories.get(rule.name, Memory()))
-        for rule in Protocol.parse(session.header.protocol, session.path).rules
+        for rule in Protocol.parse(session.header.protocol, session.path, stored=True).rules
     }
     bundle, read = session.header.bundle, 0
     gaps = Gaps(session.rate)

@@ -69,9 +69,11 @@ class Experiment:
         bundle: Bundle | None,
         bird: str,
         hatch: date | None,
+        stored: bool = False,
     ) -> Self:
-        protocol = Protocol.parse(text, path)
-        for rule in protocol.rules:
+        """A `stored` protocol is a session's, and may be of a release with fewer limits."""
+        protocol = Protocol.parse(text, path, stored=stored)
+        for rule in () if stored else protocol.rules:
             if why := foresight.bad_pattern(rule):
                 raise SongrigError(f"{path}: rule {rule.name!r}: {why}")
         box = Box.parse(box_text, box_origin)

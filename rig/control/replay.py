@@ -129,6 +129,7 @@ def experiment_of(
         Bundle.open(model) if model else None,
         header.bird,
         session.hatch,
+        stored=not protocol,
     )
     experiment.require_runnable()
     return experiment
@@ -196,7 +197,7 @@ def _as_logged(session: Session, experiment: Experiment, rate: int) -> Mapping[s
 
 def _unchanged(session: Session, experiment: Experiment) -> set[str]:
     """The rules whose percentile windows still mean what they did in the session."""
-    logged = Protocol.parse(session.header.protocol, session.path).rules
+    logged = Protocol.parse(session.header.protocol, session.path, stored=True).rules
     return {
         rule.name
         for rule in experiment.protocol.rules

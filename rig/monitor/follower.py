@@ -44,7 +44,7 @@ class Follower:
 
     @cached_property
     def protocol(self) -> Protocol:
-        return Protocol.parse(self.header.protocol, self.folder)
+        return Protocol.parse(self.header.protocol, self.folder, stored=True)
 
     @cached_property
     def outputs(self) -> dict[str, Output]:

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from rig.settings import Day, Name, OneOrMore, Settings
+from rig.settings import Day, Name, OneOrMore, Settings, UnlessStored
 
 DAY_MINUTES = 24 * 60
 MOST_DAYS = 10_000
@@ -38,7 +38,7 @@ class Phase(Settings):
     until_age: Age | None = None
     from_date: Day | None = None
     until_date: Day | None = None
-    every_days: Annotated[int, Field(ge=1, le=MOST_DAYS)] = 1
+    every_days: Annotated[int, Field(ge=1, le=MOST_DAYS), UnlessStored] = 1
     """2 is every second day, counted from the first."""
     hours: OneOrMore[Annotated[str, AfterValidator(_checked)]] = []
     """Such as "07:00-19:00". A span across midnight belongs to the day on which it begins."""

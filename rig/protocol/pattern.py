@@ -87,6 +87,26 @@ class Pattern:
         return text
 
 
+class Backtracking:
+    """Python's own matcher, for a session of release 0.2.0 whose pattern `Pattern` refuses."""
+
+    def __init__(self, pattern: str, syllables: Sequence[str]) -> None:
+        self._separator = separator(syllables)
+        self._whole = re.compile(f"{'(?:^| )' if self._separator else ''}(?:{pattern})$")
+
+    def matches(self, sung: Sequence[str | None]) -> bool | None:
+        names = [name for name in sung if name is not None]
+        return bool(self._whole.search(self._separator.join(names))) if names == [*sung] else None
+
+
+def matcher(pattern: str, syllables: Sequence[str]) -> Pattern | Backtracking:
+    """Only a replay can get the second, since a new experiment with such a pattern is refused."""
+    try:
+        return Pattern(pattern, syllables)
+    except ValueError:
+        return Backtracking(pattern, syllables)
+
+
 class _Builder:
     """Turns Python's parse tree into automata, and counts their steps against the limit."""
 

@@ -16,7 +16,7 @@ from rig.ear.heard import OTHER, Early, Rendition, Song
 from rig.protocol.calendar import Calendar
 from rig.protocol.decision import Decision
 from rig.protocol.judge import Judge, Memory
-from rig.protocol.pattern import UNKNOWN, UNTYPED, Pattern
+from rig.protocol.pattern import UNKNOWN, UNTYPED, matcher
 from rig.protocol.schema import Protocol, Rule
 from rig.protocol.scores import Scorer
 from rig.protocol.yoke import Follower, Yoke
@@ -45,7 +45,7 @@ class Rules:
         self._calendar = Calendar(protocol.phases, hatch)
         self._scorers = scorers
         self._patterns = {
-            rule.name: Pattern(rule.after, syllables)
+            rule.name: matcher(rule.after, syllables)
             for rule in protocol.rules
             if rule.after is not None
         }

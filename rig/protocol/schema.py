@@ -8,7 +8,16 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rig.ear.heard import EARLIEST_MS, LATEST_MS
 from rig.protocol.calendar import Phase
-from rig.settings import Lower, Name, OneOrMore, Positive, Settings, lower_keys, nearest
+from rig.settings import (
+    Lower,
+    Name,
+    OneOrMore,
+    Positive,
+    Settings,
+    UnlessStored,
+    lower_keys,
+    nearest,
+)
 
 SCORES = ("predicted_age", "pitch_hz", "duration_ms", "loudness_db", "wiener_entropy", "latent")
 THRESHOLDS = ("below_percentile", "above_percentile", "below", "above")
@@ -17,7 +26,8 @@ HOUR_MS = 3_600_000
 
 Percentile = Annotated[float, Field(gt=0, lt=100)]
 Milliseconds = Annotated[float, Field(ge=0, le=HOUR_MS)]
-Pair = Annotated[list[Annotated[float, Field(ge=0, le=1e6)]], Field(min_length=2, max_length=2)]
+Bound = Annotated[float, Field(ge=0, le=1e6), UnlessStored]
+Pair = Annotated[list[Bound], Field(min_length=2, max_length=2)]
 Names = Annotated[OneOrMore[Name], Field(min_length=1)]
 
 
@@ -85,7 +95,7 @@ class Rule(Settings):
     """From the start of one pulse to the start of the next."""
     sound: str | None = None
     """For a speaker: a WAV file. Left out: white noise."""
-    level_db: Annotated[float, Field(ge=-200, le=0)] | None = None
+    level_db: Annotated[float, Field(ge=-200, le=0), UnlessStored] | None = None
     """For a speaker: RMS relative to full scale. Left out: the box file's."""
     delay_ms: Milliseconds = 0.0
     jitter_ms: Milliseconds = 0.0
