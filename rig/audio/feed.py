@@ -47,6 +47,14 @@ class VirtualSound(Mask):
     level_db: float  # RMS, relative to full scale
 
 
+@dataclass(frozen=True, slots=True)
+class Spoiled:
+    """Samples of an exported recording that were under a stimulus, or damaged, in its session."""
+
+    start: int
+    stop: int
+
+
 class Gaps:
     """Follows a feed's anchors, to tell how much time passed while the sample clock stood still."""
 
@@ -67,7 +75,7 @@ class Gaps:
         )
 
 
-Piece = Samples | Anchor | Dropout | Mask
+Piece = Samples | Anchor | Dropout | Mask | Spoiled
 
 
 class Feed(Protocol):

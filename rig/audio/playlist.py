@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.audio.feed import Anchor, Mask, Piece
+from rig.audio.feed import Anchor, Mask, Piece, Spoiled
+from rig.audio.recording import Recording
 from rig.audio.source import Source
 from rig.errors import SongrigError
 from rig.units import Samples
@@ -49,6 +50,8 @@ class Playlist:
             started = source.started.isoformat() if source.started else ""
             yield Anchor(self._count, started, source.path.name, broken=True)
             yield from masks_of(source, self.rate, self._count)
+            for span_s in source.spoiled_s if isinstance(source, Recording) else ():
+                yield Spoiled(*(self._count + round(edge_s * self.rate) for edge_s in span_s))
             try:
                 for block in source.blocks(self.rate):
                     yield from self._pace(block)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.audio.feed import Anchor, Dropout, Mask, VirtualSound
+from rig.audio.feed import Anchor, Dropout, Mask, Spoiled, VirtualSound
 from rig.ear.heard import Early, Rendition, Song
 from rig.outputs.stimulus import Stimulus, Sync
 from rig.protocol.decision import Decision
@@ -76,6 +76,7 @@ KINDS: dict[str, type] = {
     "dropouts": Dropout,
     "masks": Mask,
     "virtual_sounds": VirtualSound,
+    "spoiled": Spoiled,
     "omitted": Omitted,
     "song": Song,
     "early": Early,

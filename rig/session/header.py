@@ -54,7 +54,7 @@ class Header:
     box: str = ""
     devices: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=versions)
-    previous: str = ""  # the session that the next four were carried over from
+    previous: str = ""  # the session that the fields below were carried over from
     disarmed: bool = False
     memories: dict[str, Any] = field(default_factory=dict)
     yokes: dict[str, Any] = field(default_factory=dict)

@@ -31,7 +31,7 @@ def bird_in_name(file_name: str) -> str:
     """
     stem = file_name.rpartition(".")[0]
     bird = read_name(stem).bird or ""
-    return "" if read_created(stem) or bird == "bird" else bird  # as we export one with no name
+    return "" if read_created(stem) or bird == "bird" else bird  # a nameless bird's exports
 
 
 def same_bird(one: str, other: str) -> bool:
@@ -120,11 +120,13 @@ def inherited(session: Session, spans_of: Callable[[Session], Spans]) -> Spans:
 
 
 def unknown(session: Session) -> Spans:
-    """The song of a rehearsal whose original is gone: nobody can say whether it was lit."""
+    """A rehearsal's song that may have been lit: its original is gone, or the exported file that
+    it came from marks it only as spoiled."""
     lost = {name for name, original in originals(session).items() if not original}
     stretches = session.stretches() if lost else []
     spans = [(first.at, stop) for (first, *_), stop in stretches if first.source in lost]
-    return np.array(spans, np.int64).reshape(-1, 2)
+    spans += [(each.start, each.stop) for each in session.events("spoiled")]
+    return np.concatenate([np.array(spans, np.int64).reshape(-1, 2), inherited(session, unknown)])
 
 
 def _find(rehearsal: Session, name: str) -> Session | None:
@@ -154,7 +156,7 @@ def played_from(session: Session) -> list[str]:
 
 
 def _words(name: str) -> list[str]:
-    """Without the words after the last that has a digit, which name a condition."""
+    """Up to the last word that has a digit. Any after it name a condition, as in r34_directed."""
     words = re.split("[_ ]+", name.casefold())
     numbered = [n for n, word in enumerate(words) if re.search(r"\d", word)]
     return words[: numbered[-1] + 1] if numbered else words

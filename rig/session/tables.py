@@ -167,9 +167,9 @@ def share_under(spans: NDArray[Any], covers: NDArray[Any]) -> NDArray[np.float64
     covers = covers[np.argsort(covers[:, 0])]
     stops = np.maximum.accumulate(covers[:, 1])
     starts = np.maximum(covers[:, 0], np.concatenate([covers[:1, 0], stops[:-1]]))
-    total = np.cumsum(stops - starts)
-    edges = np.column_stack([starts, stops]).ravel()
-    covered = np.interp(spans, edges, np.column_stack([total - (stops - starts), total]).ravel())
+    # Both ends of a gap get the very same total, so that rounding puts nothing in it under cover.
+    totals = np.repeat(np.cumsum(np.append(0, stops - starts)), 2)[1:-1]
+    covered = np.interp(spans, np.column_stack([starts, stops]).ravel(), totals)
     return np.asarray((covered[:, 1] - covered[:, 0]) / (spans[:, 1] - spans[:, 0]))
 
 

@@ -76,6 +76,8 @@ def test_its_noise_is_not_song_when_the_session_is_played_again(noisy, tmp_path)
     run(experiment, tmp_path / "again", open_inputs([session.path]), fast=True)
     again = Session(tmp_path / "again").table("decisions")
     assert np.array_equal(again["outcome"], session.table("decisions")["outcome"])
+    [counted] = open_inputs([tmp_path / "again", session.path])
+    assert (counted.path, counted.session.header.kind) == (session.path, "live")
 
 
 def test_tables_name_each_hit_and_show_what_the_noise_covered_as_unknown(noisy):

@@ -20,6 +20,7 @@ from rig.session import writer as writing
 from rig.session.header import HEADER, Header
 from rig.session.journal import Journal, Page
 from rig.session.keeper import Keeper
+from rig.session.letters import Post
 from rig.session.reader import Session
 from rig.session.status import Status
 from rig.session.writer import Writer, recover
@@ -187,8 +188,8 @@ def test_a_disk_that_owns_up_only_when_flushed_is_a_fault(crashed, monkeypatch):
         raise OSError(errno.EIO, "Input/output error")
 
     folder, (loop, theirs) = crashed[0], socket.socketpair()
-    status = Status(Header.read(folder), ())
-    keeper = threading.Thread(target=Keeper(Writer(folder), theirs, None, status, None).run)
+    status, post = Status(Header.read(folder), ()), Post(folder, None, disarmed=False)
+    keeper = threading.Thread(target=Keeper(Writer(folder), theirs, post, status, None).run)
     with loop, monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fail)
         keeper.start()

@@ -15,7 +15,8 @@ Say = Callable[[str], None]
 """Takes the lines of progress, where there is no terminal for a bar."""
 
 MARGIN_S = 10  # more than a sound lasts: it is logged in the hour in which it ends
-_SPILLING_OVER = ("dropouts", "masks", "virtual_sounds", "decisions")  # onto the next hour's sounds
+# These can bear on the next hour's sounds.
+_SPILLING_OVER = ("dropouts", "masks", "virtual_sounds", "spoiled", "decisions")
 
 
 class Hour(Session):

@@ -105,7 +105,11 @@ def test_exported_bouts_are_neither_counted_again_nor_taken_for_dark(folder, tru
     app(export, result_action="return_value")
     assert marks(load(MODEL, [live, tmp_path / "wav"])) == marks(truth)
     dark = (truth.renditions["light"] == "off").sum()
-    assert 0 < len(load(MODEL, [tmp_path / "wav"]).renditions) <= dark
+    alone = load(MODEL, [tmp_path / "wav"])
+    assert 0 < len(alone.renditions) <= dark
+    shutil.copytree(tmp_path / "wav", tmp_path / "backup")
+    assert marks(load(MODEL, [tmp_path / "wav", tmp_path / "backup"])) == marks(alone)
+    assert marks(load(MODEL, [played(tmp_path / "rehearsal", [tmp_path / "wav"])])) == marks(alone)
 
 
 def test_a_simulations_light_counts_and_cohort_keeps_him_apart(folder, truth, tmp_path):

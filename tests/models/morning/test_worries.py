@@ -4,10 +4,12 @@ import html
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 from rig.audio.feed import Anchor
 from rig.cli.report import report
+from rig.ear.heard import Rendition, Song
 from rig.session.events import Fault
 from tests.monitor.scribe import RULE, Scribe
 from tests.support import protocol_text
@@ -81,6 +83,19 @@ def test_a_day_of_unscored_renditions_is_a_fault_though_none_was_logged(tmp_path
     assert re.search(r"Fault at 09:00, rule rule0: .* were unscored", warnings)
     assert "Fault at 09:00, budget of laser: it is spent." in warnings
     assert "no faults" not in words
+
+
+def test_each_model_has_its_own_row_of_drift_without_what_noise_covered(tmp_path):
+    scribe = Scribe(tmp_path / "s", MORNING)
+    scribe.sing()
+    for age, masked in ((80.0, False), (82.0, False), (20.0, True)):
+        at = scribe.count + 500
+        scribe.listen(1)
+        heard = (at, at - 100, at, 1, "a", age, -20.0, masked, False, "later")
+        scribe.log(Song(at, 1), Rendition(*heard, np.zeros(2, np.float32), None, distance=0.9))
+    scribe.stop()
+    rows = "2024-03-16 1 0.0% 0.50 70.0 model 0 2024-03-16 2 0.0% 0.90 81.0 later 1"
+    assert rows in reported(tmp_path)[1]
 
 
 def test_a_score_that_was_defined_anew_gets_a_row_of_its_own(tmp_path):

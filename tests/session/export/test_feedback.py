@@ -109,7 +109,7 @@ def test_a_rehearsal_s_stimuli_are_not_exported_as_given(lit, tmp_path, capsys):
     assert {kind for wav in wavs for _, kind in triggers(wav)} == {"virtual hit"}
     assert {Rec.of(wav).entries["catch"] for wav in wavs} == {"1"}
     assert not any(ExportNote.of(wav).spoiled_s for wav in wavs)
-    assert "none of its stimuli reached the bird" in " ".join(capsys.readouterr().out.split())
+    assert "no stimulus reached the bird" in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_hit_that_came_too_late_is_no_feedback(session, tmp_path):
