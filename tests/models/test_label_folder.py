@@ -10,8 +10,8 @@ import soundfile
 
 from rig.audio.find import find_recordings
 from rig.errors import SongrigError
-from rig.models import label_folder
 from rig.models.labels import Label, LabelFinder, labels_beside, read_annotations
+from rig.models.labels import folder as label_folder
 
 CASES = (
     *("das_name", "das_nan_row", "json", "notmat_v73", "notmat_vak241", "praat_table_gaps"),
