@@ -18,7 +18,7 @@ from rig.outputs.dose import DAY_S, Dose
 from rig.outputs.ledger import DISARMED, Ledger, Wires, last_session
 from rig.session import letters
 from rig.session.header import Header
-from rig.session.inbox import has_a_box, wires_in
+from rig.session.inbox import wires_in
 
 NAMED_MODEL = "named_model.json"
 """In a session that began with a told model: the id of the one that was named for it."""
@@ -33,7 +33,7 @@ class Standing:
         """The last sessions of its name and of its wires."""
         self.losses: list[str] = []
         self._older: dict[Path, Wires] = {}
-        self._unknown = False  # whether release 0.2.0 left it disarmed
+        self._unknown = False  # True if it cannot be told how release 0.2.0 left the box
         with ledger.noting_trouble():
             self._find_older()
         for folder in dict.fromkeys([*ledger.folders(ledger.used), *self._older]):
@@ -47,14 +47,14 @@ class Standing:
                 self.losses.append(f"The box's last session cannot be looked up: {error}.")
 
     def is_disarmed(self, earlier: Earlier) -> bool:
-        """The ledger says. Sessions are asked too, for an order that never reached it."""
+        """By the ledger, or by an order in an earlier session that never reached the ledger."""
         ledger, armed_ns = self.ledger, None
         with ledger.noting_trouble():
             if ledger.disarmed_ns() is not None:
                 return True
             armed_ns = ledger.armed_ns()
         beside = earlier.latest(
-            lambda folder, old: old.box_name.lower() == ledger.name.lower() and has_a_box(old)
+            lambda folder, old: old.box_name.lower() == ledger.name.lower() and old.uses_box
         )
         orders, unknown = [(armed_ns or 0, "arm")], self._unknown
         for folder in {*self.last, *filter(None, [beside])}:
@@ -132,7 +132,8 @@ def with_told_model(plan: Plan, earlier: Earlier) -> Experiment:
         same_bird = not experiment.bird or old.bird in ("", experiment.bird)
         return same_box and same_bird and (old.live, old.dry) == (plan.live, plan.dry)
 
-    if not (folder := earlier.latest(fits)):
+    folder = earlier.latest(fits)
+    if not (folder and _may_have_told_model(folder, earlier.headers[folder])):
         return experiment
     named = experiment.bundle.id if experiment.bundle else ""
     with earlier.or_else(f"The named model is used, and none that was told to {folder}"):
@@ -155,3 +156,9 @@ def with_told_model(plan: Plan, earlier: Earlier) -> Experiment:
             "one that is named. To change that, use `songrig tell --model` or name another."
         )
     return experiment
+
+
+def _may_have_told_model(folder: Path, header: Header) -> bool:
+    """A session keeps a copy of each model. This saves reading its requests, which is slow."""
+    others = [file for file in folder.glob("*.bundle") if file.stem != header.bundle]
+    return bool(others or list(folder.glob(NAMED_MODEL)))

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 REST_S = 300  # a flapping fault must not send a mail a second
+RETRY_S = 15  # after a command's first failure; each further one doubles it, up to REST_S
 ALL_WELL_EVERY_S = 120
 TIMEOUT_S = 60
 
@@ -30,10 +31,12 @@ class Alarm:
     def __init__(self, command: Sequence[str], box: str, say: Callable[[str], None]) -> None:
         self.command, self.box, self._say = command, box, say
         self._rung: dict[str, tuple[float, str]] = {}  # for each source: when, and for what
+        self._failed: dict[str, tuple[float, float, str]] = {}  # when, how long to wait, the text
         self._lock = threading.Lock()
 
     def ring(self, faults: Mapping[str, str]) -> None:
-        """For each fault that stands and has had no alarm, once its source has rested."""
+        """For each fault that stands and has had no alarm, once its source has rested; and again
+        for each alarm whose command failed, even if its fault is over."""
         with self._lock:
             for source, message in faults.items() if self.command else ():
                 rung_s, rung_for = self._rung.get(source, (-math.inf, ""))
@@ -42,9 +45,22 @@ class Alarm:
                 elif message != rung_for and time.monotonic() - rung_s >= REST_S:
                     self._rung[source] = (time.monotonic(), message)
                     summary = message.partition("\n")[0]
-                    threading.Thread(target=self.run, args=(f"{source}: {summary}",)).start()
+                    self._start(source, f"{source}: {summary}", RETRY_S)
+            for source, (failed_s, wait_s, text) in list(self._failed.items()):
+                if time.monotonic() - failed_s >= wait_s:
+                    self._start(source, text, min(2 * wait_s, REST_S))
 
-    def run(self, message: str) -> None:
+    def _start(self, source: str, text: str, retry_s: float) -> None:
+        def attempt() -> None:
+            if not self.run(text):
+                with self._lock:
+                    self._failed[source] = (time.monotonic(), retry_s, text)
+
+        self._failed.pop(source, None)
+        threading.Thread(target=attempt).start()
+
+    def run(self, message: str) -> bool:
+        """Whether the command succeeded."""
         text = f"songrig, box {self.box}: {message}".replace("\0", "")
         try:
             subprocess.run(
@@ -56,6 +72,8 @@ class Alarm:
             )
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             self._say(f"the alarm command failed: {error}")
+            return False
+        return True
 
 
 class AllWell:

@@ -61,6 +61,11 @@ class Header:
     doses: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def uses_box(self) -> bool:
+        """Recordings that drive virtual outputs touch no box, even with a box file."""
+        return self.live or not self.dry
+
+    @property
     def kind(self) -> Kind:
         if self.live:
             return "dry" if self.dry else "live"

@@ -43,14 +43,9 @@ def tell(target: Path, kind: RequestKind, text: str = "", timeout_s: float = 5) 
     return _answered(letters.leave(target, time.time_ns(), kind, text), timeout_s)
 
 
-def has_a_box(header: Header) -> bool:
-    """Recordings that drive virtual outputs touch no box, even with a box file."""
-    return header.live or not header.dry
-
-
 def is_rehearsal(target: Path) -> bool:
     with suppress(SongrigError, OSError):
-        return not has_a_box(Header.read(target))
+        return not Header.read(target).uses_box
     return False
 
 
@@ -68,7 +63,7 @@ def _switch(target: Path, kind: RequestKind, text: str, timeout_s: float) -> boo
     except SongrigError:
         if not running:
             raise
-        ledgers, last = [], None  # The rig knows its own box.
+        ledgers, last = [], None  # The running rig will put the order in its ledger.
     running = running or (last if last and _may_be_running(last) else None)
     try:
         letter = letters.leave(running, now_ns, kind, text) if running else None
@@ -95,7 +90,7 @@ def _box_of(target: Path) -> tuple[list[Ledger], Path | None]:
         ledgers = [Ledger(box.name, wires_of(box))]
     elif not (target / HEADER).exists():
         raise SongrigError(f"{target} is neither a session nor a box file")
-    elif has_a_box(header := Header.read(target)):
+    elif (header := Header.read(target)).uses_box:
         ledgers = [Ledger(Box.parse(header.box, target / HEADER).name, wires_in(header))]
     else:
         raise SongrigError(

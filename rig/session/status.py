@@ -90,7 +90,9 @@ class Status:
         """Run whichever of the user's commands is due. Call this once a second."""
         faults, count = self._faults, self.count
         self._alarm.ring(faults)
-        self._all_well.tick(well=count > self._count_at_ring and not any(faults.values()))
+        # A rehearsal must not vouch for a box that may be down.
+        recording = self._header.uses_box and count > self._count_at_ring
+        self._all_well.tick(well=recording and not any(faults.values()))
         self._count_at_ring = count
 
     def line(self) -> str:

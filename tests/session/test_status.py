@@ -30,15 +30,28 @@ def test_a_lasting_fault_after_a_brief_one_gets_its_alarm_once(tmp_path, monkeyp
     assert len(alarms.read_text().splitlines()) == 2
 
 
-def test_all_is_well_only_while_audio_is_recorded_and_no_fault_stands(monkeypatch):
+def test_an_alarm_whose_command_fails_is_tried_again_until_it_goes_out(monkeypatch):
+    monkeypatch.setattr(alarm, "RETRY_S", 0.001)
+    tries = []
+    monkeypatch.setattr(alarm.Alarm, "run", lambda self, text: tries.append(text) or len(tries) > 2)
+    bell = alarm.Alarm(["mail"], "b", pytest.fail)
+    bell.ring({"audio": "unplugged"})
+    until(lambda: bell.ring({"audio": ""}) or len(tries) > 2)
+    alarm.time.sleep(0.05)
+    bell.ring({"audio": ""})
+    assert tries == ["audio: unplugged"] * 3
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_all_is_well_only_while_the_box_records_and_no_fault_stands(monkeypatch, live):
     told = []
     monkeypatch.setattr(alarm.AllWell, "tick", lambda self, well: told.append(well))
-    with closing(status.Status(Header(rate=1), ())) as screen:
+    with closing(status.Status(Header(rate=1, live=live), ())) as screen:
         for count, fault in [(0, ""), (1, ""), (1, ""), (2, "never decides"), (3, "")]:
             screen.count = count
             screen.fault("rule", fault)
             screen.ring()
-    assert told == [False, True, False, False, True]
+    assert told == [False, live, False, False, live]
 
 
 def finish(command):
