@@ -17,6 +17,7 @@ from rig.control.cards import Tap
 from rig.control.experiment import Experiment
 from rig.control.loop import Loop
 from rig.control.run import run
+from rig.control.watch import Danger
 from rig.errors import SongrigError, in_words
 
 FROZEN_S = 20
@@ -37,7 +38,8 @@ class _Shared(ctypes.Structure):
         ("beats", ctypes.c_int64),  # These three are written by the box,
         ("listened", ctypes.c_bool),
         ("failure", ctypes.c_char * TEXT_BYTES),
-        ("stop_reason", ctypes.c_char * TEXT_BYTES),  # and these two by the study.
+        ("stop_reason", ctypes.c_char * TEXT_BYTES),  # and these three by the study.
+        ("dark", ctypes.c_bool),
         ("trouble", ctypes.c_char * TEXT_BYTES),
     )
 
@@ -69,8 +71,10 @@ class BoxProcess:
     def was_told_to_stop(self) -> bool:
         return bool(self._shared.stop_reason)
 
-    def report(self, trouble: str) -> None:
-        """Have the box log this fault, show it and raise its alarm; or end it, if it is empty."""
+    def report(self, trouble: str, dark: bool) -> None:
+        """Have the box log this fault, show it and raise its alarm; or end it, if it is empty.
+        A `dark` box gives no stimuli meanwhile."""
+        self._shared.dark = dark
         if self._shared.trouble != (text := _encoded(trouble)):
             self._shared.trouble = text
 
@@ -147,7 +151,8 @@ class Link:
     def _beat(self) -> None:
         shared = self._shared
         while True:
-            self._trouble = shared.trouble.decode(errors="replace") or None
+            trouble = shared.trouble.decode(errors="replace")
+            self._trouble = Danger(trouble) if trouble and shared.dark else trouble or None
             if loop := self._loop:
                 # On a full disk the loop waits on purpose, and holds audio that a kill would lose.
                 shared.beats += self._turned or loop.log.is_full

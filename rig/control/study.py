@@ -72,7 +72,8 @@ class Supervisor:
         except Exception as error:
             self._trouble = f"{described(error).rstrip('.')}. The boxes go on as they were."
             self._say(f"FAULT: {self._trouble}")
-            if not any(box.process for box in self._boxes.values()):  # or they raise the alarm
+            # A running box raises the alarm itself.
+            if not any(box.process for box in self._boxes.values()):
                 self._raise_every_alarm(described(error))
             return
         if self._trouble:

@@ -18,6 +18,7 @@ from rig.session.alarm import Alarm
 from rig.session.down import note_down
 
 FIRST_RETRY_S, LAST_RETRY_S = 5, 300
+DARK = "records, but gives no stimuli until this is mended, since its limits have changed"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class StudyBox:
         self._trial: tuple[BoxProcess, Version] | None = None
         self._saves = Saves([])
         self._refusal = ""  # why the box is not running under the files as they are now
+        self._dark = False  # whether those files may limit its stimuli more
         self._down = ""  # why it is not running at all
         self._noted = ""  # what the monitor has been told of that
         self._alarm = Alarm([], "", self.say)
@@ -71,8 +73,8 @@ class StudyBox:
         is_due = self.entry.enabled and time.monotonic() >= self._due_s
         if not self.process and is_due and not self._saves.under_way and (may_join or self._good):
             self._start()
-        if self.process:
-            self.process.report(self._refusal or study_trouble)
+        if self.process and not self.process.was_told_to_stop:  # A dark box must end dark.
+            self.process.report(self._refusal or study_trouble, self._dark and bool(self._refusal))
         self._alarm.ring({"study": self._down})
         if self._down != self._noted:
             self._noted = self._down
@@ -119,8 +121,10 @@ class StudyBox:
 
     def _refuse(self, why: str) -> None:
         self._refusal = why = why.rstrip(".")
-        if self.process or self._good:
-            self._refusal = f"{why}. {self.entry.box} goes on as it was."
+        if version := (self._version if self.process else self._good):
+            self._dark = self.entry.has_new_limits(self.study_file.parent, version.experiment)
+            then = DARK if self._dark else "goes on as it was"
+            self._refusal = f"{why}. {self.entry.box} {then}."
             self.say(f"FAULT: {self._refusal}")
 
     def _restart(self, version: Version) -> None:

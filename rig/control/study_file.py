@@ -1,7 +1,8 @@
-"""The study file, and the alarms that can be read from a study whose files have mistakes."""
+"""The study file, and what can still be read from a study whose files have mistakes."""
 
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,9 @@ from rig.control.saves import files_of
 from rig.session.alarm import box_key
 from rig.settings import OneOrMore, Settings
 
-SEARCHED_BYTES = 100_000
+SEARCHED_BYTES = 1_000_000
+LIMITING = re.compile("max_|min_|daily|duty|limit|prob")
+"""Parts of the keys that limit stimuli, so that most misspellings are found too."""
 
 
 class Entry(Settings):
@@ -31,6 +34,12 @@ class Entry(Settings):
 
     def files(self, folder: Path) -> list[Path]:
         return files_of(*self._paths(folder))
+
+    def has_new_limits(self, folder: Path, running: Experiment) -> bool:
+        """Whether the protocol or box file has a limit or a probability that `running` lacks.
+        They are compared line by line, since they may not be valid TOML."""
+        pairs = [(self.protocol, running.protocol_text), (self.box, running.box_text)]
+        return any(_limits_in(_text(folder / name)) - _limits_in(text) for name, text in pairs)
 
     def _paths(self, folder: Path) -> tuple[Path, Path | None, Path, Path | None]:
         model, bird = (folder / name if name else None for name in (self.model, self.bird))
@@ -66,6 +75,11 @@ def box_files_in(study_file: Path) -> Iterator[Path]:
     for name in list(dict.fromkeys(names))[:400]:
         if name.strip().lower().endswith(".toml"):
             yield study_file.parent / name.strip()
+
+
+def _limits_in(text: str) -> Counter[str]:
+    lines = ("".join(line.partition("#")[0].lower().split()) for line in text.splitlines())
+    return Counter(filter(LIMITING.search, lines))
 
 
 def _text(path: Path) -> str:

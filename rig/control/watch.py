@@ -12,6 +12,10 @@ class Part(Protocol):
     def trouble(self) -> str | None: ...
 
 
+class Danger(str):
+    """A trouble that stops all stimulation, whichever part has it."""
+
+
 class Watch:
     def __init__(self, vital: Mapping[str, Part], others: Mapping[str, Part]) -> None:
         """Trouble in a vital part stops all stimulation. The others stop only themselves."""
@@ -27,7 +31,9 @@ class Watch:
             return []
         changes = zip(self._parts.items(), troubles, self._troubles, strict=True)
         self._troubles = troubles
-        self.danger = next((part.trouble for part in self._vital.values() if part.trouble), None)
+        dangers = [part.trouble for part in self._vital.values()]
+        dangers += [each for each in troubles if isinstance(each, Danger)]
+        self.danger = next(filter(None, dangers), None)
         return [
             Fault(at, name, now or "", isinstance(part, Health) and part.clipping)
             for (name, part), now, before in changes

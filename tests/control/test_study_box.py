@@ -32,8 +32,8 @@ class Process:
         self.failure = self.trouble = ""
         self.age_s, self.is_slow_to_start = 0, False
 
-    def report(self, trouble):
-        self.trouble = trouble
+    def report(self, trouble, dark):
+        self.trouble, self.dark = trouble, dark
 
     def stop(self, reason):
         self.was_told_to_stop = True
@@ -80,6 +80,10 @@ class Lab:
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
+    def ring(alarm, text):
+        lab.alarms.append((*alarm.command, text))
+        return True
+
     lab = Lab(tmp_path)
     monkeypatch.setattr(saves, "SETTLE_S", 0)
     monkeypatch.setattr(study_box, "FIRST_RETRY_S", 0)
@@ -87,7 +91,7 @@ def lab(tmp_path, monkeypatch):
     monkeypatch.setattr(cards, "Card", Card)
     line = SimpleNamespace(written=0)
     monkeypatch.setattr(cards, "Line", lambda n, _: SimpleNamespace(channel=n, state=line))
-    monkeypatch.setattr(Alarm, "run", lambda self, text: lab.alarms.append((*self.command, text)))
+    monkeypatch.setattr(Alarm, "run", ring)
     for name, text in (("a", BOX), ("p", protocol_text(NOISE)), ("bird", 'name = "or41"')):
         lab.save(f"{name}.toml", text)
     lab.save("study.toml", STUDY)
@@ -142,6 +146,31 @@ def test_a_wrong_file_leaves_the_box_as_it_was_with_a_fault_until_it_is_mended(
     (lab.folder / name).write_bytes(right)
     lab.look()
     assert lab.process() is before and not before.was_told_to_stop and not before.trouble
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "dark"),
+    [
+        ("a.toml", BOX.replace("max_level_db = -20", "max_level_db = -30"), True),
+        ("a.toml", BOX + "max_duration_ms = 1\n", True),
+        ("p.toml", protocol_text(NOISE | {"probabilty": 0}), True),
+        ("p.toml", protocol_text(NOISE | {"probability": 0}) + "[[", True),
+        ("p.toml", protocol_text(NOISE) + "[[  # no limit", False),
+        ("a.toml", BOX.replace("name", "nmae"), False),
+    ],
+)
+def test_a_limit_that_cannot_be_taken_up_stops_stimuli_until_the_file_is_mended(
+    lab, name, text, dark
+):
+    before, right = lab.start(), (lab.folder / name).read_text()
+    lab.save(name, text)
+    assert before.trouble and before.dark == dark == ("no stimuli" in before.trouble)
+    before.died = True
+    lab.look()
+    assert lab.process() is not before and lab.process().dark == dark
+    before = lab.process()
+    lab.save(name, right + "# mended")
+    assert before.dark == dark and not lab.process().dark
 
 
 def test_a_box_that_dies_while_a_file_is_wrong_comes_back_as_it_was(lab):

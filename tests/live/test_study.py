@@ -7,14 +7,18 @@ import sys
 import threading
 from contextlib import suppress
 
+import numpy as np
 import psutil
 import pytest
 
+from rig.cli.tell import tell
 from rig.control import box_process, saves, study_box
 from rig.control.study import Supervisor
+from rig.ear.bundle import Bundle
 from rig.session.inbox import is_running
 from rig.session.reader import Session
 from rig.session.writer import is_unfinished
+from rig.virtual.demo import BUNDLE
 from rig.virtual.juvenile import Juvenile
 from tests.live.bench import Peer, Run, box_text, needs_parts
 from tests.support import SONGRIG, find, protocol_text, toml, until, write
@@ -85,7 +89,9 @@ def test_boxes_hear_their_own_channels_and_start_stop_and_fail_alone(tmp_path):
 @pytest.fixture
 def room(monkeypatch):
     with Room(32_000, period=512, exact=False) as room:
-        room.play(Juvenile().bout(70).samples, again=True)
+        song = Juvenile().bout(70).samples
+        pause = np.tile(song[:3200], 5)  # of his quiet box, so that each bout ends
+        room.play(np.concatenate([song, pause]), again=True)
         for pair in room.environment.items():
             monkeypatch.setenv(*pair)
         yield room
@@ -123,10 +129,12 @@ def test_a_box_follows_its_files_and_comes_back_from_any_end(tmp_path, room, mon
         first = after()
         until(lambda: peer.messages() and pings.read_text())
 
-        set_box(daily_light_s="a tenth")
+        set_box(daily_light_s=0.001)  # too little for one pulse, so the protocol is refused
         until(lambda: faults(first, "files"))
+        pulses = len(peer.messages())
         until(lambda: "daily_light_s" in alarms.read_text())
-        assert is_running(first)
+        until(lambda: "gives no stimuli" in "".join(Session(first).table("stimuli")["reason"]))
+        assert is_running(first) and len(peer.messages()) == pulses
 
         set_box(daily_light_s=0.05)  # which the first session has used
         second = after(first)
@@ -135,8 +143,10 @@ def test_a_box_follows_its_files_and_comes_back_from_any_end(tmp_path, room, mon
         until(lambda: "limit" in Session(second).table("stimuli")["status"])
         assert "delivered" not in Session(second).table("stimuli")["status"]
 
+        tell(second, model=BUNDLE)
         loop_of(os.getpid(), second).terminate()
         third = after(first, second)
+        assert Session(third).header.bundle == Bundle.open(BUNDLE).id
         until(lambda: "not running: it was ended by SIGTERM" in alarms.read_text())
         assert not Session(second).table("end")["orderly"].any()
 
