@@ -16,6 +16,7 @@ from rig.errors import SongrigError
 from rig.outputs.box import VIRTUAL_BOX, Box, Output, Speaker
 from rig.outputs.permit import permitted_outputs
 from rig.outputs.sounds import waveform
+from rig.outputs.wiring import refuse_shared, wires_of
 from rig.protocol.judge import Memory
 from rig.protocol.rules import Rules
 from rig.protocol.schema import Protocol
@@ -55,6 +56,7 @@ class Experiment:
         who = Bird.read(bird) if bird else None
         name, hatch = (who.name, who.hatch) if who else ("", None)
         experiment = cls.of(protocol, text, box or "no --box", box_text, bundle, name, hatch)
+        refuse_shared(wires_of(experiment.box))
         experiment._refuse_futile()
         experiment._refuse_unfit_files()
         return experiment

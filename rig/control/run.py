@@ -36,7 +36,7 @@ from rig.outputs.clock import AudioClock, RealClock
 from rig.outputs.dispatcher import Dispatcher
 from rig.outputs.ledger import Ledger
 from rig.outputs.stimulus import Stimulus
-from rig.outputs.wiring import refuse_shared, wires_of
+from rig.outputs.wiring import wires_of
 from rig.protocol.scores import Scorer
 from rig.session.events import Fault
 from rig.session.header import HEADER, Header
@@ -134,6 +134,8 @@ def run(
             log.add(Fault(0, "restart", words) for words in (" ".join(earlier.losses), ""))
         operator, thin = Operator(out, carry.disarmed), header.keep == "sounds"
         parts = _parts(hardware, scorers) | ({"files": watcher} if watcher else {})
+        if not header.simulated:  # whose days differ in length by chance
+            parts |= {f"yoke of {name}": each for name, each in rules.yokes.items()}
         audit = experiment.audit(feed.rate)
         loop = Loop(feed, ear, rules, dispatcher, log, operator, parts, thin, witness, audit=audit)
         with ended_safely(loop, watcher):
@@ -152,7 +154,6 @@ def session_name(experiment: Experiment) -> str:
 def _claim_box(plan: Plan, stack: ExitStack, say: Callable[[str], None]) -> Standing:
     box = plan.experiment.box
     wires = wires_of(box) if plan.experiment.has_box else {}
-    refuse_shared(wires)
     claim = Ledger.claim(box.name, wires, list(plan.outputs), list(plan.lights))
     return Standing(stack.enter_context(claim), plan, say)
 

@@ -33,7 +33,8 @@ def timetables(
                 leader = Session(experiment.beside(rule.session))
                 if follower:
                     _refuse_untreated(leader, follower)
-                yokes[rule.name] = _timetable(rule, leader, started, carried.get(rule.name))
+                live = bool(follower and follower.live)
+                yokes[rule.name] = _timetable(rule, leader, started, carried.get(rule.name), live)
             except SongrigError as error:
                 raise SongrigError(
                     f"{experiment.protocol_path}: rule {rule.name!r}: {error}"
@@ -52,23 +53,23 @@ def _refuse_untreated(leader: Session, follower: Header) -> None:
         )
 
 
-def _timetable(rule: Rule, leader: Session, started: str, carried: Yoke | None) -> Yoke:
+def _timetable(rule: Rule, leader: Session, started: str, carried: Yoke | None, live: bool) -> Yoke:
     due = np.unique(_followed(rule, leader)["due"])
     identity = f"{leader.header.started} {leader.header.seed} {rule.align}"
     carried = carried if carried and carried.leader == identity else None
     if rule.align == "start":
         now_s = carried.elapsed_s if carried else 0.0
-        yoke = Yoke((due / leader.rate).tolist(), "", identity, now_s)
+        yoke = Yoke((due / leader.rate).tolist(), "", identity, now_s, leader.duration_s)
     else:
-        times = leader.times(np.concatenate([[0], due]))
+        times = leader.times(np.concatenate([[0], due, [leader.length]]))
         if not started or np.isnat(times).any():
             raise SongrigError('`align = "clock"` needs recordings whose time is known')
         seconds = (times[1:] - times[0].astype("datetime64[D]")) / np.timedelta64(1, "s")
         now = datetime.fromisoformat(started).replace(tzinfo=None)
         midnight = carried.midnight if carried else datetime.combine(now, time()).isoformat()
         now_s = (now - datetime.fromisoformat(midnight)).total_seconds()
-        yoke = Yoke(sorted(seconds.tolist()), midnight, identity)
-    if carried and yoke.times_s[-1] <= now_s:
+        yoke = Yoke(sorted(seconds[:-1].tolist()), midnight, identity, end_s=float(seconds.max()))
+    if carried and yoke.times_s[-1] <= now_s and not live:  # A live run records, with a fault.
         raise SongrigError(
             f"earlier runs have followed {leader.path} to its end. Name another `session`, or "
             "begin it again with --fresh."

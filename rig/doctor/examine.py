@@ -11,6 +11,7 @@ from rig.doctor.finding import Finding
 from rig.errors import SongrigError
 from rig.outputs.box import Speaker, ZmqLight
 from rig.outputs.ledger import Ledger
+from rig.outputs.wiring import refuse_shared, wires_of
 from rig.settings import read_text
 
 USUAL_RATE = 48_000
@@ -22,6 +23,7 @@ def examine(
     """`say` warns of a sound before it is played."""
     experiment = Experiment.of(path, 'name = "doctor"', path, read_text(path), None, "", None)
     box = experiment.box
+    refuse_shared(wires_of(box))
     rates = [box.audio.rate or USUAL_RATE]
     with ExitStack() as stack:
         try:

@@ -53,7 +53,7 @@ class Rules:
             rule.name: Judge(rule, rate, seed, memories.get(rule.name, Memory()))
             for rule in protocol.rules
         }
-        self._yokes = {name: Follower(yoke, rate) for name, yoke in yokes.items()}
+        self.yokes = {name: Follower(yoke, rate) for name, yoke in yokes.items()}
         self._anchor = Anchor(0, "", "", broken=True)
         self._bout = -1
         self._gaps = Gaps(rate)
@@ -76,10 +76,11 @@ class Rules:
                     self._sung.clear()
                     self._song_rested.clear()
                 decisions += self._on_song(event) if isinstance(event, Song) else self._on(event)
-        for name, follower in self._yokes.items():
+        for name, follower in self.yokes.items():
             judge = self.judges[name]
             for at in follower.due(self._anchor, count):
                 decisions.append(judge.decide(at, -1, self._in_force(judge.rule, at)))
+            follower.watch(count, self._in_force(judge.rule, count))
         return decisions
 
     def _on_song(self, song: Song) -> Iterator[Decision]:

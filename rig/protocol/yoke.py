@@ -6,6 +6,9 @@ from datetime import datetime
 
 from rig.audio.feed import Anchor
 
+GRACE_S = 10  # Two runs that are meant to be equally long differ a little.
+RUN_OUT = "the `session` that it follows has run out, and he gets no more of its stimuli"
+
 
 @dataclass(frozen=True)
 class Yoke:
@@ -15,11 +18,13 @@ class Yoke:
     midnight: str = ""
     leader: str = ""  # tells the session that it comes from apart from any other
     elapsed_s: float = 0.0  # of the timetable, in the sessions before this one
+    end_s: float | None = None  # when the leader's session ended; release 0.2.0 did not log it
 
 
 class Follower:
     def __init__(self, yoke: Yoke, rate: int) -> None:
-        self._times_s = yoke.times_s
+        self.trouble: str | None = None
+        self._times_s, self._end_s = yoke.times_s, yoke.end_s
         self._midnight = datetime.fromisoformat(yoke.midnight) if yoke.midnight else None
         self._rate = rate
         self._anchor: Anchor | None = None
@@ -38,6 +43,12 @@ class Follower:
             due.append(at)
             self._next += 1
         return due
+
+    def watch(self, count: int, in_force: bool) -> None:
+        """A control whose leader has ended is a control no more."""
+        now_s = self._zero_s + count / self._rate
+        over = in_force and self._end_s is not None and now_s > self._end_s + GRACE_S
+        self.trouble = RUN_OUT if over else None
 
     def _follow_clock(self, anchor: Anchor, midnight: datetime) -> None:
         """What fell due while nobody was listening is passed over, and nothing is given twice."""

@@ -191,6 +191,7 @@ def test_the_ready_yoked_control_gives_the_leaders_stimuli_to_a_silent_bird(day_
     expected = tables.stimuli(leader)["start_s"]
     assert len(expected) > 10
     assert tables.stimuli(yoked)["start_s"] == pytest.approx(expected, abs=1e-4)
+    assert not any(source.startswith("yoke") for source in tables.faults(yoked)["source"])
     shutil.rmtree(leader.path)
     assert discrepancies(yoked, replay(yoked)) == []
 
@@ -238,6 +239,18 @@ def test_a_yoke_goes_on_after_a_restart_and_is_refused_once_spent(session, day_7
     BIRD.write(tmp_path / "later", [76], 1)
     with pytest.raises(SongrigError, match="to its end"):
         play(tmp_path / "c", protocol, tmp_path / "later")
+
+
+@pytest.mark.parametrize("align", ["start", "clock"])
+def test_a_yoke_that_outlasts_its_leader_is_a_fault(align, day_75, tmp_path):
+    files = halves(day_75)[0]
+    leader = play(tmp_path / "leader", protocol_text(LIGHT), files[0], model=None)
+    rule = {"name": "control", "on": "yoked", "session": "leader", "align": align}
+    yoked = play(tmp_path / "s", protocol_text(rule | {"duration_ms": 500}), *files, model=None)
+    faults = tables.faults(yoked)
+    [began_s] = faults["start_s"][faults["source"] == "yoke of control"]
+    # By the clock, the time between the first two recordings counts too.
+    assert began_s == pytest.approx(leader.duration_s + 10 * (align == "start"), abs=1)
 
 
 def test_a_live_microphone_never_gets_virtual_outputs_unasked(tmp_path):

@@ -1,10 +1,14 @@
 import pytest
 
+from rig.cli.check import check
+from rig.cli.doctor import doctor
 from rig.errors import SongrigError
 from rig.outputs.box import Box
-from rig.outputs.wiring import refuse_shared, wires_of
+from rig.outputs.wiring import wires_of
 from tests.live.bench import LIMITS, box_text
-from tests.support import toml
+from tests.support import PROTOCOLS, toml, write
+
+RECORD = PROTOCOLS / "record.toml"
 
 
 def same_wire(output, one, other):
@@ -31,8 +35,9 @@ def test_a_port_is_one_wire_under_any_link_to_it(tmp_path):
     assert not same_wire("laser", port, other)
 
 
-def test_two_outputs_on_two_spellings_of_one_address_are_refused():
+@pytest.mark.parametrize("command", [lambda box: check(RECORD, box=box), doctor])
+def test_two_outputs_on_two_spellings_of_one_address_are_refused(command, tmp_path):
     text = box_text(address="tcp://127.0.0.1:5555")
     text += f"[outputs.twin]\n{toml(kind='zmq', address='tcp://localhost:5555', **LIMITS)}"
     with pytest.raises(SongrigError, match="`remote` and `twin` are both on"):
-        refuse_shared(wires_of(Box.parse(text, "box")))
+        command(write(tmp_path / "box.toml", text))
