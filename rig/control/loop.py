@@ -53,7 +53,7 @@ class Loop:
         with ExitStack() as stack:
             for part in self.parts.values():
                 if isinstance(part, OwnScore):
-                    part.join_loop(self.log.send)  # or the log would take a long wait for a freeze
+                    part.join_loop(self._show_life)
                     stack.callback(part.close)
             self._run()
 
@@ -99,6 +99,11 @@ class Loop:
         if self.audit and (events or given):
             self.log.add(self.audit.look([*events, *given], count))
         self.log.send(at_once=bool(given))
+
+    def _show_life(self) -> None:
+        """So that neither the trigger box nor the log takes a wait for scores for a freeze."""
+        self.dispatcher.beat()
+        self.log.send()
 
     def _fresh_start(self) -> Anchor | None:
         count, anchor = self.ear.count, self._anchor

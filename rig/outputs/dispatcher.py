@@ -87,7 +87,7 @@ class Dispatcher:
         self._held = reason
 
     def deliver(self, decisions: Iterable[Decision], count: int) -> list[Done]:
-        """Give what is due by sample `count`. This is also the devices' heartbeat."""
+        """Give what is due by sample `count`, and send the heartbeat."""
         for decision in decisions:
             if decision.outcome == "hit":
                 # What the end of a recording decides comes here only after the next one's anchor.
@@ -97,18 +97,22 @@ class Dispatcher:
                     waiting = (due, self._ordered, decision.rule, output, decision.due)
                     heapq.heappush(self._waiting, waiting)
                     self._ordered += 1
-        done, self._news = self._news, []
         while self._waiting and self._waiting[0][0] <= count:
-            done += self._give(*heapq.heappop(self._waiting))
+            self._news += self._give(*heapq.heappop(self._waiting))
+        self.beat()
+        done, self._news = self._news, []
+        while self._syncs and self._syncs[0].at <= count:
+            done.append(self._syncs.popleft())
+        return done
+
+    def beat(self) -> None:
+        """Send the devices' heartbeat. What they report is returned by the next `deliver`."""
         for device in self._distinct:
             for event in map(self._translate, device.tick()):
                 if isinstance(event, Sync):
                     self._syncs.append(event)
                 else:
-                    done.append(event)
-        while self._syncs and self._syncs[0].at <= count:
-            done.append(self._syncs.popleft())
-        return done
+                    self._news.append(event)
 
     def stop(self, reason: str) -> list[Done]:
         """End everything, and account for every stimulus that was still waiting or on."""

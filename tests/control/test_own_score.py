@@ -91,6 +91,13 @@ def test_a_rehearsal_waits_for_a_slow_score_and_a_live_loop_does_not(own, tmp_pa
     live.close()
 
 
+def test_a_live_loop_sends_its_heartbeat_during_the_wait_for_a_score(tmp_path):
+    live, beats = started(tmp_path, real_time=True), []
+    live.join_loop(lambda: beats.append(1))
+    assert math.isnan(live(heard("time.sleep(99)"))) and beats == [1]
+    live.close()
+
+
 def test_a_live_loop_ends_a_hung_function_and_gets_its_scores_back(tmp_path, monkeypatch):
     live = started(tmp_path, real_time=True)
     with monkeypatch.context() as patch:

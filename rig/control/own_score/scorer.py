@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty
 
@@ -14,7 +15,8 @@ from rig.errors import SongrigError
 from rig.units import FULL_SCALE
 
 WAIT_S = 0.05  # the longest that a loop in real time waits for a score
-START_S = 10.0  # and for the file to load, before it begins to record
+BRIEF_S = 0.005  # a shorter wait needs no heartbeat
+START_S = 10.0  # the longest wait for the file to load, before recording begins
 HUNG_S = 5.0  # after which the function's process is ended, and started again
 PATIENT_S = 10.0  # the same, for a caller who waits for every score
 
@@ -49,7 +51,7 @@ class OwnScore:
                 raise SongrigError(f"{file} {loaded}")
 
     def join_loop(self, while_waiting: Callable[[], object]) -> None:
-        """From now on the caller is the loop. If it may wait, it does this meanwhile."""
+        """From now on the caller is the loop. It does this during any long wait."""
         self._hurried, self._while_waiting, self._to_skip = self._real_time, while_waiting, 0
 
     def __call__(self, heard: Early | Rendition) -> float:
@@ -61,7 +63,8 @@ class OwnScore:
         request = (samples, self._rate, heard.syllable, heard.predicted_age, latent)
         reply = self._ask_quickly(request) if self._hurried else self._ask_patiently(request)
         if isinstance(reply, str):
-            if isinstance(reply, Lost) or not self.trouble:  # A loss explains the wait before it.
+            # The first failure is kept, unless the process has been lost: that says more.
+            if isinstance(reply, Lost) or not self.trouble:
                 self.trouble = f"{self._name} {reply}"
             return math.nan
         self.trouble = None
@@ -70,8 +73,12 @@ class OwnScore:
     def _ask_quickly(self, request: object) -> Reply:
         if not self._worker.is_idle:
             return self._worker.lost or "is still busy"
+        replies = self._worker.ask(request, HUNG_S)
+        with suppress(Empty):
+            return replies.get(timeout=BRIEF_S)
+        self._while_waiting()  # The waits for several rules' scores add up.
         try:
-            return self._worker.ask(request, HUNG_S).get(timeout=WAIT_S)
+            return replies.get(timeout=WAIT_S - BRIEF_S)
         except Empty:
             return self._worker.lost or f"took longer than {WAIT_S * 1000:g} ms"
 
