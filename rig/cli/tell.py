@@ -40,6 +40,8 @@ def tell(
     else:
         done = inbox.tell(session, "disarm" if disarm else "arm" if arm else "note", note or "")
     silence = f"the rig of {session} has not answered yet. Look at its screen."
+    if model and not done:
+        silence += " It takes a model only once his box has been quiet for a second."
     if not (done or disarm):
         raise SongrigError(silence)
     if disarm and inbox.is_rehearsal(session):

@@ -74,7 +74,7 @@ class Earlier:
             if old.started and all(getattr(old, key) == getattr(new, key) for key in IDENTITY)
         ]
         for started, *_, folder in sorted(alike, reverse=True):
-            if new.live or started < start:  # A microphone is later, whatever the clock says.
+            if new.live or started < start:  # A live run is the later, whatever its clock says.
                 self._require_readable(folder)
                 session = Session(folder)
                 hourly = (part.table("anchors")["time"] for part in reversed(session.parts))

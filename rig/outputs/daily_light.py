@@ -76,7 +76,8 @@ class Count:
         return [replace(dose, clock_s=min(dose.clock_s, self.now_s)) for dose in doses]
 
     def begin(self, lights: Iterable[str]) -> None:
-        """Show that light can be counted, and put under the wires what only a name has known."""
+        """Prove that the ledger can be written, mark the days in doubt in all of the box's
+        folders, and copy release 0.2.0's lines, which name no wire, to the wires' folders."""
         for folder in self.ledger.folders(lights):
             today = _page(folder, int(self.now_s // DAY_S))
             _append(today, "" if today.exists() else "\n")

@@ -45,7 +45,7 @@ class Ledger:
         used: Collection[str] = (),
         lights: Collection[str] = (),
     ) -> Iterator[Self]:
-        """Have the box, and the wires of these `lights`, to ourselves."""
+        """Lock the box, and the wires of these `lights`, against any other songrig."""
         ledger = cls(name, dict(wires), used)
         with ExitStack() as locks:
             for folder in ledger.folders(lights):
@@ -126,7 +126,8 @@ class Ledger:
         output = next(name for name in self.wires if folder in self.folders([name]))
         return (
             f"the port or address of `{output}` is in use by another songrig. "
-            "Each box needs its own, since light is counted by the wire."
+            "Each box needs its own, since light is counted by the wire. One ZMQ receiver can "
+            "bind a port for each."
         )
 
 

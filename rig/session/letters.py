@@ -62,7 +62,7 @@ class Post:
         for request in requests:
             self._collected.add(request.id)
             self.follow(request)
-            # The sender may be another user, with a state folder of his own.
+            # The sender may be another user, whose order went to another state folder.
             overruled = request.kind == "arm" and request.id < (disarmed_ns or 0)
             if self.ledger and request.kind in SWITCHES and not overruled:
                 with suppress(OSError):

@@ -131,7 +131,7 @@ class Audit:
         output, status = stimulus.output, stimulus.status
         if (status, stimulus.reason) == ("limit", BUDGET):
             self._spent[output] = self._today
-        elif status != "fault" or not self._other_faults:  # or else its cause has been told
+        elif status != "fault" or not self._other_faults:  # Another fault explains a drop.
             lost = f"stimuli were not given by `{output}` ({status}: {stimulus.reason})"
             now_s = stimulus.due / self._rate
             self._not_given[stimulus.rule][output].add(now_s, None if status in GIVEN else lost)
