@@ -21,8 +21,9 @@ from .tables import NotLabels
 
 _READ = (".not.mat", ".textgrid", ".txt", ".csv", ".tsv", ".json", ".xml")
 _OTHER_FORMATS = re.compile(
-    r"(\.(eaf|lab|phn|svl|aup3?|jams)|(label|annot|selection).*\.(mat|xlsx?|ods|np[yz]|pkl|h5))$"
+    r"(\.(eaf|lab|phn|svl|aup3?|jams|table)|(label|annot|selection).*\.(mat|xlsx?|ods|np[yz]|pkl|h5))$"
 )
+_SPREADSHEETS = (".xlsx", ".xls", ".ods")
 _MOST_NAMED = 10
 _last_folders: dict[Path, Folder] = {}
 
@@ -130,7 +131,9 @@ class LabelFinder:
                         if file in folder.tables
                         else f"{file}: no recording beside it has its name"
                     )
-            elif _OTHER_FORMATS.search(name.lower()):
+            elif _OTHER_FORMATS.search(name.lower()) or (
+                file.suffix.lower() in _SPREADSHEETS and file.stem in folder.recordings
+            ):
                 yield f"{file}: songrig does not read this format; save the labels as CSV"
 
     def _entries(self, recording: Path) -> list[Entry]:

@@ -18,6 +18,7 @@ from .formats import Entry, read_entries
 # After the recording's stem or name. Files with the second kind of ending may be something else.
 _LABEL_ENDINGS = (
     *(".not.mat", ".TextGrid", ".selections.txt", ".audacity.txt", ".labels.txt", "_labels.txt"),
+    ".BirdNET.selection.table.txt",
     *(f".Table.{number}.selections.txt" for number in range(1, 10)),
 )
 _SHARED_ENDINGS = (

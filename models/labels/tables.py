@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from rig.errors import SongrigError
@@ -110,7 +111,9 @@ class Table:
         except (ValueError, RecursionError) as error:
             kind = SongrigError if '"onset' in text else NotLabels
             raise kind(f"{path}: is not valid JSON ({error})") from error
-        if isinstance(found, list) and found and all(isinstance(row, dict) for row in found):
+        if isinstance(found, dict):  # The rows may be under a key, beside facts about the file.
+            found = next(filter(_is_rows, found.values()), found)
+        if _is_rows(found):
             found = {key: [row.get(key) for row in found] for key in list(found[0])[:100]}
         items = found.items() if isinstance(found, dict) else ()
         lists = {plain(key): cells for key, cells in items if isinstance(cells, list)}
@@ -148,6 +151,8 @@ class Table:
         # vak numbers its recordings in a column that it calls `annotation`.
         unwanted = "annotation" if "notatedpath" in self.columns else ""
         names = self._first_filled([name for name in _NAME_COLUMNS if name != unwanted])
+        if not any(names):
+            names = self._names_by_content()
         found: dict[str, list[Row]] = {file: [] for file in files if file} or {"": []}
         for (place, cells), file, name, channel, wanted in zip(
             self.lines.items(), files, names, self._channels(), self._sounds(names), strict=True
@@ -200,6 +205,23 @@ class Table:
         chosen = counts[syllable_tier(counts)][0] if counts else None
         return [is_named and tier == chosen for tier, is_named in zip(tiers, named, strict=True)]
 
+    def _names_by_content(self) -> list[str]:
+        """Raven and spreadsheets let people call the column anything. Names of syllables are
+        short words that recur, and that keep changing from one row to the next."""
+        for index, column in enumerate(self.columns):
+            cells = [_cell(row, index) for row in self.lines.values()]
+            words = [cell for cell in cells if re.fullmatch(r"\w{1,20}", cell)]
+            numbers = all(map(is_number, words)) and not column.startswith(_NAME_COLUMNS)
+            changes = sum(one != other for one, other in pairwise(words))
+            if (
+                column not in (*_FILE_COLUMNS, "tier")
+                and not numbers
+                and len(set(words)) < len(words) >= len(cells) / 2
+                and changes >= len(words) / 4
+            ):
+                return cells
+        return [""] * len(self.lines)
+
     def _first_filled(self, names: Sequence[str]) -> list[str]:
         return next(filter(any, map(self._column, names)), [""] * len(self.lines))
 
@@ -208,6 +230,13 @@ class Table:
             return []
         index = self.columns.index(name)
         return [_cell(cells, index) for cells in self.lines.values()]
+
+
+def _is_rows(value: object) -> bool:
+    """Whether it is a JSON list with an object for each sound."""
+    if not (isinstance(value, list) and value and all(isinstance(row, dict) for row in value)):
+        return False
+    return "onset" in time_columns([*map(plain, value[0])])
 
 
 def _seconds(cells: list[str], index: int, in_ms: bool, where: str) -> float:

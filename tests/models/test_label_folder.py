@@ -12,6 +12,7 @@ from rig.audio.find import find_recordings
 from rig.errors import SongrigError
 from rig.models.labels import Label, LabelFinder, labels_beside, read_annotations
 from rig.models.labels import folder as label_folder
+from tests.support import write
 
 CASES = (
     *("das_name", "das_nan_row", "json", "notmat_v73", "notmat_vak241", "praat_table_gaps"),
@@ -158,3 +159,27 @@ def test_a_table_of_many_recordings_is_read_once_and_again_when_it_changes(tmp_p
     assert reads.count(table) == 1
     table.write_text(table.read_text().replace("a,0.1", "b,0.1"))
     assert names(labels_beside(paths[0])) == "b"
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "expected"),
+    [
+        ("element", "abab", "abab"),
+        ("syllable_id", "1212", "1212"),
+        ("quality", "1212", ""),
+        ("bird", "xxxx", ""),
+    ],
+)
+def test_names_are_found_under_any_heading(tmp_path, column, cells, expected):
+    rows = "".join(f"{n / 4},{n / 4 + 0.1},{cell}\n" for n, cell in enumerate(cells))
+    write(tmp_path / "song.csv", f"onset,offset,{column}\n{rows}")
+    assert names(labels_beside(wav(tmp_path / "song.wav"))) == expected
+
+
+def test_json_rows_under_a_key_are_read_and_a_workbook_is_named(tmp_path):
+    write(tmp_path / "a.json", '{"rate": 1, "sounds": [{"onset": 0.5, "offset": 1, "label": "a"}]}')
+    write(tmp_path / "a.xlsx", "")
+    finder = LabelFinder([tmp_path])
+    assert finder.of(wav(tmp_path / "a.wav")).labels == [Label(0.5, 1, "a")]
+    [line] = finder.unused()
+    assert "a.xlsx: songrig does not read this format" in line
