@@ -1,6 +1,5 @@
 """A bundle is of one bird: which of the inputs are his, and what he is called."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 from rig.audio.source import Source
@@ -19,20 +18,14 @@ def one_bird(
 
     `names` are all that he goes by, from --bird. `old_bird` is the bird of --from.
     """
-    if not all(name.strip() for name in names):
-        raise SongrigError("--bird needs a name")
-    singers = [singer(source) for source in sources]
-    found = [name for name in Counter(singers) if name]
-    his = [name for name in found if not names or any(same_bird(name, each) for each in names)]
-    birds = _distinct(his)
+    kept = song_of(sources, names, say)
+    birds = _distinct([*filter(None, {singer(source) for source in kept})])
     if not names and len(birds) > 1:
         raise SongrigError(
             f"the input holds {len(birds)} birds, {_listed(birds)}, and a bundle is of one. Pick "
             f"him, as with --bird {birds[0]}. If several of these names are his, give --bird for "
             "each"
         )
-    if found and not his:
-        raise SongrigError(f"--bird {names[0]}: the input holds only {_listed(_distinct(found))}")
     called = [*names, *birds]
     if old_bird and called and not any(same_bird(old_bird, name) for name in called):
         raise SongrigError(
@@ -40,15 +33,29 @@ def one_bird(
             f"Train without --from; or, if both names are his, give --bird {old_bird} --bird "
             f"{called[0]}"
         )
-    # Among several birds, a recording that names none could be of any of them.
-    wanted = {*his, ""} if len(his) == len(found) else set(his)
-    kept = [source for source, name in zip(sources, singers, strict=True) if name in wanted]
-    if left_out := [name or "no name" for name in Counter(singers) if name not in wanted]:
-        say(f"Learning from {_listed(birds)}, and not from the song of {_listed(left_out)}.")
     if len(birds) > 1:  # Such names tell nothing, and later commands would refuse all but one.
         return kept, old_bird
     heard = bird_of(kept)  # which also refuses sessions whose birds hatched on different days
     return kept, old_bird or heard or next(iter(names), "")
+
+
+def song_of(
+    sources: Sequence[Source], names: Sequence[str], say: Callable[[str], None]
+) -> list[Source]:
+    """The sources of the bird with these names, from --bird. With no names, all of them."""
+    if not all(name.strip() for name in names):
+        raise SongrigError("--bird needs a name")
+    singers = [singer(source) for source in sources]
+    found = [name for name in dict.fromkeys(singers) if name]
+    his = [name for name in found if not names or any(same_bird(name, each) for each in names)]
+    if his == found:
+        return list(sources)
+    if not his:
+        raise SongrigError(f"--bird {names[0]}: the input holds only {_listed(_distinct(found))}")
+    # Among several birds, a recording that names none could be of any of them.
+    others = [name or "no name" for name in dict.fromkeys(singers) if name not in his]
+    say(f"Using the song of {_listed(_distinct(his))}, and not the song of {_listed(others)}.")
+    return [source for source, name in zip(sources, singers, strict=True) if name in his]
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -24,7 +24,7 @@ from rig.work.cores import spread
 _FILES_AT_ONCE = 200  # which take about as long to open as one session
 _PROCESS_FILES = 3000  # enough to be worth one more process
 _ONE_BIRD = "analyse one bird, or train on one, at a time"
-_SAME_BIRD = "If both names are his, `train` and `analyze` take --bird for each."
+_SAME_BIRD = "`train` and `analyze` take --bird NAME to pick one; if both names are his, give each."
 
 
 def open_inputs(
@@ -106,7 +106,7 @@ def bird_of(
     if bird and model_bird and not borrowed and not same_bird(bird, model_bird):
         raise SongrigError(
             f"{model} was trained on {model_bird}, but {path} is of {bird}; "
-            f"each bird needs a bundle of his own. {_SAME_BIRD}"
+            "each bird needs a bundle of his own. If both names are his, give --bird for each."
         )
     return bird
 

@@ -46,8 +46,8 @@ def analyze(
 ) -> Results:
     """Analyse one bird's recordings and sessions. With `out`, write the tables and report there.
 
-    A treatment day is a date or an age in days; its control is the day before. `bird` lists his
-    names, if he has several.
+    A treatment day is a date or an age in days; its control is the day before. `bird` picks one
+    bird from among several, by all his names.
     """
     model = Bundle.open(bundle)
     if model.hatch:

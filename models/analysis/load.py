@@ -21,6 +21,7 @@ from rig.session.reader import Session
 from rig.session.stretch import PREMOTOR_S, Stretch, sessions_of
 from rig.work.workers import Workers
 
+from ..one_bird import song_of
 from .decisions import read_decisions, with_distinct_names
 from .selection import noise_in_audio, surplus_escapes
 from .study import LeftOut, Study, ages_at, seen_by
@@ -60,7 +61,7 @@ def load(
         tell(f"Skipped {why}")
 
     workers = Workers(say, slurm)
-    given = open_all(inputs, channel, skip, say)
+    given = song_of(open_all(inputs, channel, skip, say), names, tell)
     sources = once(given, skip)
     bird = bird_of(sources, bundle.manifest.bird, bundle.path, names)
     sources = without_copied_recordings(sources, skip)

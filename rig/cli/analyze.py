@@ -28,7 +28,7 @@ def analyze(
         out: A new folder for the results.
         treatment_day: A date, as 2024-03-15, or an age in days, to compare with the day before.
             It may be given several times.
-        bird: If his files, sessions and bundle call him by different names, give it for each.
+        bird: The bird to analyse, if the inputs hold several. If he has several names, give each.
         channel: The channel that has the song, counted from 0.
         slurm: Spread the scoring over a Slurm cluster. SBATCH_PARTITION and the like say where.
     """

@@ -170,6 +170,14 @@ def test_another_birds_bundle_is_refused(folder, tmp_path):
             analyze(other, [folder / song])
 
 
+def test_one_bird_is_picked_from_a_study(folder, truth, tmp_path):
+    replace(BIRD, seed=9).write(tmp_path, [75], 1)
+    inputs = [folder / "sessions/live", tmp_path]
+    with pytest.raises(SongrigError, match="--bird NAME"):
+        load(MODEL, inputs)
+    assert marks(load(MODEL, inputs, names=[BIRD.name])) == marks(truth)
+
+
 def test_compare_takes_each_birds_song_once_and_says_so(folder, tmp_path):
     replace(BIRD, seed=9).write(tmp_path / "other", [75], 1)
     flock = open_flock([folder / "sessions", tmp_path / "other"], {}, 0)
