@@ -16,11 +16,12 @@ from rig.csvfile import FORMULA_STARTS
 from rig.ear.bouts import SILENCE_MS
 from rig.ear.heard import OTHER
 from rig.errors import SongrigError
-from rig.inputs import once
+from rig.inputs import bird_of, once
 from rig.protocol.pattern import UNKNOWN
 from rig.session.events import select
+from rig.session.provenance import notices
 from rig.session.reader import Session, is_session
-from rig.session.stretch import stretches_of
+from rig.session.stretch import sessions_of, stretches_of
 from rig.session.tables import sounds
 
 from .covered_syntax import UNNAMED
@@ -33,6 +34,7 @@ MOST_SYLLABLES = 300
 _COLUMNS = ("file", "onset_s", "offset_s", "syllable")
 _SEPARATORS, _TOP_LINES = ",;\t", 20
 _EXPORTED = "renditions.csv"
+_log = logging.getLogger(__name__)
 
 Piece = list[Label]
 """Sounds on one clock: those of a recording, or of a bout. A covered stretch is named UNKNOWN."""
@@ -111,7 +113,7 @@ def _of_folder(top: Path) -> Iterator[Piece]:
                     named = named or any(label.name for label in annotation.labels)
                     yield from annotation.by_stretch()
     for line in finder.unused():
-        logging.getLogger(__name__).warning("%s", line)
+        _log.warning("%s", line)
     if named:
         return
     yield from _of_sessions([Session(path) for path in sessions])
@@ -127,8 +129,11 @@ def _of_sessions(sessions: Sequence[Session]) -> Iterator[Piece]:
     """A recording that was played into several of them counts once."""
     stretches = [stretches_of(session) for session in sessions]
     every = [stretch for own in stretches for stretch in own]
-    warn = partial(logging.getLogger(__name__).warning, "Skipped %s")
-    kept = {id(stretch) for stretch in once(every, warn)}
+    counted = once(every, partial(_log.warning, "Skipped %s"))
+    bird_of(counted)  # which refuses a mix of birds
+    for notice in notices(sessions_of(counted)):
+        _log.warning("%s", notice)
+    kept = set(map(id, counted))
     for session, own in zip(sessions, stretches, strict=True):
         yield from _of_session(session, [(s.start, s.stop) for s in own if id(s) not in kept])
 

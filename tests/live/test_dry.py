@@ -4,7 +4,6 @@ import numpy as np
 
 from rig.control.differences import discrepancies, preview
 from rig.control.replay import replay
-from rig.inputs import open_inputs, spoiled
 from rig.session import tables
 from rig.virtual.demo import BIRD, BUNDLE
 from tests.live.bench import Run, box_text, needs_parts
@@ -35,7 +34,7 @@ def test_it_hears_its_noise_keeps_clean_song_and_previews_nothing_while_disarmed
     assert discrepancies(session, replay(session)) == []
     assert session.header.kind == "dry"
     assert not tables.stimuli(session)["reached_bird"].any()
-    assert not any(map(spoiled, open_inputs([session.path])))
+    assert not len(tables.given(session, light=False))
     held = np.sum(tables.stimuli(session)["status"] == "fault")
     assert held > 3
     would_be = list(preview(session, replay(session, rig.protocol)))[-1]

@@ -166,8 +166,8 @@ def test_a_table_of_many_recordings_is_read_once_and_again_when_it_changes(tmp_p
     [
         ("element", "abab", "abab"),
         ("syllable_id", "1212", "1212"),
-        ("quality", "1212", ""),
-        ("bird", "xxxx", ""),
+        ("quality", "1212", "----"),
+        ("bird", "xxxx", "----"),
     ],
 )
 def test_names_are_found_under_any_heading(tmp_path, column, cells, expected):

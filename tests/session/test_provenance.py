@@ -12,6 +12,7 @@ from rig.control.experiment import Experiment
 from rig.control.timetable import timetables
 from rig.errors import SongrigError
 from rig.inputs import bird_of, open_inputs
+from rig.models.sequences import read_syntax
 from rig.protocol.schema import Protocol
 from rig.session import series
 from rig.session.header import Header
@@ -76,6 +77,13 @@ def test_two_birds_are_told_apart_by_name_or_by_being_in_two_boxes_at_once(tmp_p
         bird_of(open_inputs(nameless))
     moved = session(tmp_path / "later", started="2024-03-17T09:00:00", bird="", box_name="box2")
     assert bird_of(open_inputs([nameless[0], moved])) == ""
+
+
+def test_syntax_does_not_pool_the_birds_of_a_study(tmp_path):
+    for name in ("or41", "or42"):
+        session(tmp_path / name, bird=name)
+    with pytest.raises(SongrigError, match=r"is of or4., and .* of or4."):
+        read_syntax(tmp_path)
 
 
 def test_of_a_session_and_its_copy_from_mid_run_the_longer_counts(tmp_path):
