@@ -58,7 +58,7 @@ class BoxLight(Light):
 
 class ZmqLight(Light):
     kind: Literal["zmq"]
-    address: Annotated[str, Field(pattern=r"^(tcp://[^:/]+:\d+|ipc://.+)$")]
+    address: Annotated[str, Field(pattern=r"^(tcp://[^:/]+:\d{1,9}|ipc://.+)$")]
 
 
 class Speaker(Settings):
