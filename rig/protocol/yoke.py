@@ -20,6 +20,10 @@ class Yoke:
     elapsed_s: float = 0.0  # of the timetable, in the sessions before this one
     end_s: float | None = None  # when the leader's session ended; release 0.2.0 did not log it
 
+    def __post_init__(self) -> None:
+        if self.midnight:  # A damaged date must fail as it is read, where that is only a loss.
+            datetime.fromisoformat(self.midnight)
+
 
 class Follower:
     def __init__(self, yoke: Yoke, rate: int) -> None:
