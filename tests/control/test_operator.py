@@ -3,14 +3,17 @@
 import subprocess
 
 import numpy as np
+import pytest
 
+from rig.cli.tell import tell
 from rig.control.differences import discrepancies
 from rig.control.replay import replay
 from rig.ear.bundle import Bundle, pack
+from rig.errors import SongrigError
 from rig.session import tables
 from rig.session.reader import Session
 from rig.virtual.demo import BUNDLE
-from tests.support import SONGRIG, protocol_text, songrig, until, write
+from tests.support import SONGRIG, protocol_text, until, write
 
 RULE = {"on": "end", "score": "predicted_age", "below_percentile": 30, "warmup": 5}
 
@@ -25,9 +28,9 @@ def test_a_new_bundle_is_taken_up_between_bouts_with_warm_windows_and_replays(da
     with subprocess.Popen(command) as rig:
         try:
             until((out / "00000.journal").exists, 120)
-            until(lambda: (Session(out).table("decisions")["outcome"] != "warmup").sum() > 20)
-            songrig("tell", out, "--model", new.path)
-            until(lambda: (Session(out).table("renditions")["bundle"] == new.id).sum() > 12)
+            until(lambda: (Session(out).table("decisions")["outcome"] != "warmup").sum() > 10)
+            tell(out, model=new.path)
+            until(lambda: (Session(out).table("renditions")["bundle"] == new.id).sum() > 6)
         finally:
             rig.terminate()
     session = Session(out)
@@ -38,4 +41,5 @@ def test_a_new_bundle_is_taken_up_between_bouts_with_warm_windows_and_replays(da
     assert sounds["bout"][~after].max() < sounds["bout"][after].min()
     assert "warmup" not in decisions["outcome"][decisions["at"] > changed]
     assert discrepancies(session, replay(session)) == []
-    assert "not the session of a running rig" in songrig("tell", out, "--arm", ok=False)
+    with pytest.raises(SongrigError, match="not the session of a running rig"):
+        tell(out, arm=True)

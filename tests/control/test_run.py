@@ -15,6 +15,7 @@ from rig.errors import SongrigError
 from rig.inputs import open_inputs, spoiled
 from rig.scoring import score
 from rig.session import tables
+from rig.session.audit.experiment import is_audited
 from rig.session.events import joined
 from rig.session.reader import Session
 from rig.virtual.demo import BIRD, BUNDLE
@@ -169,12 +170,18 @@ def test_a_users_own_score_decides_and_is_not_run_by_a_plain_replay(day_75, tmp_
     assert discrepancies(session, replay(session)) == []
 
 
+@pytest.fixture(scope="module")
+def day_76(tmp_path_factory):
+    BIRD.write(folder := tmp_path_factory.mktemp("day_76"), [76], 40)
+    return folder
+
+
 @pytest.mark.parametrize(
     "name", ["age_feedback", "early_age_feedback", "pitch_feedback", "sequence_feedback", "area_x"]
 )
-def test_each_ready_protocol_gives_stimuli_and_replays(name, tmp_path):
-    BIRD.write(tmp_path / "song", [76], 40)
-    session = play(tmp_path / "s", PROTOCOLS / f"{name}.toml", tmp_path / "song")
+def test_each_ready_protocol_gives_stimuli_with_no_fault_and_replays(name, day_76, tmp_path):
+    session = play(tmp_path / "s", PROTOCOLS / f"{name}.toml", day_76)
+    assert not list(filter(is_audited, tables.faults(session)["source"]))
     assert {"hit", "catch"} <= set(tables.decisions(session)["outcome"])
     assert set(tables.stimuli(session)["status"]) == {"delivered"}
     assert discrepancies(session, replay(session)) == []

@@ -1,6 +1,5 @@
 """What outlasts a run. Recordings drive a real ZMQ light, through the loop and its keeper."""
 
-import json
 import os
 import secrets
 import shutil
@@ -19,9 +18,11 @@ from rig.inputs import open_inputs
 from rig.outputs import withheld
 from rig.outputs.ledger import Ledger
 from rig.session import inbox, tables
+from rig.session.events import Request
 from rig.session.reader import Session
 from rig.virtual.demo import BIRD
 from tests.live.bench import LIMITS, Peer, Run
+from tests.monitor.scribe import Scribe
 from tests.support import protocol_text, toml, until, write
 
 
@@ -108,14 +109,13 @@ def test_a_running_rig_is_disarmed_though_no_letter_can_be_left(lab):
 
 
 def test_a_box_that_release_0_2_0_left_disarmed_stays_so_under_a_new_name(lab):
-    with lab.start() as old:
-        assert inbox.tell(old.path, "disarm", timeout_s=30)
-        old.stop()
-    shutil.rmtree(lab.state)
+    header = {"box_name": "box", "box": lab.texts()[1]}
+    old = Scribe(lab.folder / "old", "2024-03-16T12:00:00", **header)
+    old.listen(1)
+    old.log(Request(0, 1, "disarm", ""))
+    old.stop()
     (lab.state / "box").mkdir(parents=True)
-    write(lab.state / "box/last_session", str(old.path))
-    header = json.loads((old.path / "session.json").read_text())
-    write(old.path / "session.json", json.dumps(header | {"devices": {}}))
+    write(lab.state / "box/last_session", str(old.folder))
     assert lab.run(name="other") == 0
     assert "is disarmed" in lab.said
 

@@ -203,19 +203,21 @@ def test_a_scores_code_is_tried_elsewhere_before_the_box_is_restarted(lab, monke
     lab.save("study.toml", STUDY + toml(model=str(BUNDLE)))
     before = lab.start()
 
-    def start(job, *arguments):
-        kind = box_process.BoxProcess if job is box_process.try_scores else Process
-        return kind(job, *arguments)
+    def start(job, experiment, *more):
+        process = Process(job, experiment, *more)
+        if job is box_process.try_scores:
+            process.died = True
+            try:
+                job(SimpleNamespace(allow=lambda seconds: None), experiment)
+            except SongrigError as error:
+                process.failure = str(error)
+        return process
 
     monkeypatch.setattr(study_box, "BoxProcess", start)
     lab.save("own.py", "import sys; sys.exit()")
-    until(lambda: lab.look() or before.trouble, 120)
-    assert lab.process() is before and not before.was_told_to_stop
+    assert lab.process() is before and "SystemExit" in before.trouble
 
-    monkeypatch.setattr(study_box, "BoxProcess", Process)
     lab.save("own.py", "f = abs")
-    lab.study._boxes["a.toml"]._trial[0].died = True
-    lab.look()
     assert lab.process() is not before and "own.py has changed" in lab.said[-1]
 
 
