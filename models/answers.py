@@ -8,7 +8,7 @@ import torch
 
 from rig.ear.bundle import Bundle
 
-from .age import Array
+from .age.regression import Array
 from .clusters import Numbers
 from .scorer import Scorer
 from .views import Pictures, in_batches

@@ -12,7 +12,7 @@ from rig.settings import read_text
 
 from .recipes import AVA
 from .start import Start
-from .thesis_vae import ThesisVae
+from .vae.thesis import ThesisVae
 
 
 def from_ava(checkpoint: Path | str, settings: Path | str, rate: int | None = None) -> Start:

@@ -10,9 +10,10 @@ import numpy as np
 from rig.ear.bundle import Bundle
 from rig.ear.heard import OTHER
 
+from .age.regression import bouts_of
 from .analysis.shuffles import SHUFFLES, shuffle_ages
 from .card_figures import draw_ages, draw_examples, draw_map, draw_redrawn
-from .exhibits import Exhibits, bouts_of
+from .exhibits import Exhibits
 from .page import Page, number
 from .past import Past
 

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
-from .age import Array
+from .age.regression import Array, bouts_of
 from .answers import Answers
 from .clusters import UNKNOWN, Numbers
 from .corpus import Sound
-from .exhibits import bouts_of
 from .syllable_types import Types
 
 _LEAST_HELD, _MOST_HELD = 0.03, 0.35
@@ -43,8 +42,6 @@ class Evaluation:
         yield from self.table()
         if not self.against_labels:
             yield "`named` is agreement with the model's own types, since this song has no labels."
-        if self._aged:
-            yield "Later song tends to read young, so set thresholds as percentiles, not in days."
 
     def table(self) -> Iterator[str]:
         yield "  syllable  sounds  named" + self._aged * "  age error (days)  if quieter"

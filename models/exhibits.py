@@ -11,8 +11,6 @@ from rig.ear.bundle import Bundle
 
 EXHIBITS = "card.npz"
 
-_BOUTS_A_DAY = 24 * 12
-
 
 @dataclass(frozen=True)
 class Exhibits:
@@ -35,8 +33,3 @@ class Exhibits:
         content, arrays = io.BytesIO(), asdict(self).items()
         np.savez(content, **{k: x.astype(np.float32) if x.dtype == float else x for k, x in arrays})
         return {EXHIBITS: content.getvalue()}
-
-
-def bouts_of(ages: NDArray[Any]) -> NDArray[Any]:
-    """Renditions in the same five minutes are too alike to count apart."""
-    return np.asarray(np.floor(ages.astype(float) * _BOUTS_A_DAY))

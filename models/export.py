@@ -16,7 +16,6 @@ from rig.ear.heard import LATEST_MS
 from rig.errors import SongrigError
 
 from .answers import Answers
-from .autoencoder import VAE_WEIGHTS
 from .early import Taught, questions
 from .scorer import Scorer
 from .views import Pictures
@@ -28,7 +27,7 @@ _TOLERANCE = 1e-2  # in days, and in the latent's units
 def export(scorer: Scorer, example: Pictures) -> dict[str, bytes]:
     """The parts of a bundle, by name."""
     inputs = dict(zip(INPUTS, example[:1].inputs(), strict=True))
-    return {FINAL_MODEL: _onnx(scorer, inputs, OUTPUTS), VAE_WEIGHTS: scorer.vae.weights()}
+    return {FINAL_MODEL: _onnx(scorer, inputs, OUTPUTS)}
 
 
 def export_early(taught: Taught) -> dict[str, bytes]:

@@ -14,7 +14,8 @@ from rig.ear.bundle import Bundle, Manifest, pack
 from rig.errors import SongrigError
 from rig.work.workers import Workers
 
-from .age import Array
+from .age.regression import Array
+from .age.verdict import Verdict, judge, verdict_lines
 from .answers import Answers
 from .clusters import Numbers
 from .corpus import Corpus
@@ -26,11 +27,13 @@ from .openings import find_openings, remembered_openings
 from .past import Past, count_transitions
 from .progress import Progress
 from .same_bird import why_not_his
-from .scorer import Lesson, Scorer
+from .scorer import CompactScorer, Lesson, Scorer, ThesisScorer
 from .sketch import Sketch
-from .stages import learn_once
 from .start import Start, in_proportion
 from .syllable_types import LEAST_EXAMPLES, Types, find_types, keep_types
+from .vae import LATENT_SIZE
+from .vae.stages import learn_once
+from .vae.thesis import VAE_WEIGHTS
 from .views import Pictures, Views, in_batches
 from .voice.repertoire import voice_clusters
 
@@ -44,6 +47,7 @@ class Trained:
     bundle: Bundle
     evaluation: Evaluation
     comparison: Comparison | None = None  # with the bundle that it began from
+    verdicts: tuple[Verdict, ...] = ()  # on each syllable's predicted age
 
 
 def learn(
@@ -66,6 +70,7 @@ def learn(
     types, scores = _types(start, past, corpus, views, sketch, where, rng)
     ages, count = np.array([sound.age for sound in sounds]), len(types.names)
     _refuse_hopeless(start, types[new:], ages[types.kinds < count], views.heard, where)
+    vae = start.vae or (recipe.vae() if recipe.vae else None)
     manifest = Manifest(
         recipe=recipe.name,
         ava=picture,
@@ -76,21 +81,23 @@ def learn(
         syllables=types.names,
         renamed=start.old.manifest.renamed if start.old else {},
         has_age=start.hatch is not None,
-        latent_size=(vae := start.vae or recipe.vae()).latent_size,
+        latent_size=vae.latent_size if vae else LATENT_SIZE,
     )
     types = replace(types, names=manifest.names[:-1])
     _describe(types[new:], start, progress)
 
-    def learn_from(stop: int, ages: Array, steps: int, fresh: bool) -> Scorer:
-        if steps:
-            learn_once(vae, views[:stop], steps, progress, fresh, workers.cache)
+    def learn_from(stop: int, ages: Array, steps: int) -> tuple[Scorer, Lesson]:
         ages = in_proportion(ages[:stop], types.kinds[:stop], new, rng)
         lesson = Lesson(views[:stop], types.kinds[:stop], count, ages, scores[:stop])
-        return recipe.scorer(vae, sketch, lesson, recipe.classifier_steps)
+        if not vae:
+            return CompactScorer(sketch, lesson, recipe.classifier_steps), lesson
+        if steps:
+            learn_once(vae, lesson.views, steps, progress, workers.cache)
+        return ThesisScorer(sketch, lesson, recipe.classifier_steps, vae), lesson
 
     first, steps = new + first_held_out(corpus.sounds), recipe.vae_steps(len(sounds))
     unseen = np.r_[np.zeros(new, bool), spared(ages[new:first]), np.ones(len(sounds) - first, bool)]
-    trial = learn_from(first, np.where(unseen, np.nan, ages), steps, fresh=not start.vae)
+    trial, _ = learn_from(first, np.where(unseen, np.nan, ages), steps)
     tried = Answers.of_scorer(trial, views.heard[np.flatnonzero(unseen)])
     held = tried[first - len(sounds) :]
     evaluation, comparison = _judge(
@@ -99,7 +106,16 @@ def learn(
     for line in (*evaluation.lines(), *(comparison.lines() if comparison else ())):
         progress.say(line)
 
-    scorer = learn_from(len(sounds), ages, steps // 4, fresh=False)
+    scorer, lesson = learn_from(len(sounds), ages, steps // 4)
+    verdicts = tuple(
+        judge(name, [sounds[row] for row in rows], rate, scorer.forecaster(lesson, kind))
+        for kind, (name, rows) in enumerate(zip(manifest.syllables, scorer.dated, strict=True))
+        if start.hatch
+    )
+    failures = {verdict.syllable: verdict.failure for verdict in verdicts if verdict.failure}
+    manifest = manifest.model_copy(update={"age_failures": failures})
+    for line in verdict_lines(verdicts, types.names):
+        progress.say(line)
     song = (types.kinds[first:] >= 0) & (types.kinds[first:] < count)
     scorer.usual_distance.fill_(np.quantile(held.distances[song | ~song.any()], 0.95) + 1e-6)
     parts = export(scorer, views.heard)
@@ -121,17 +137,18 @@ def learn(
         "ages": [np.nanmin(ages), np.nanmax(ages)] if start.hatch else None,
         "evaluation": evaluation,
         "from": comparison,
+        "age_tests": verdicts,
         "early": taught.agreements,
     }
     manifest.training.update(TypeAdapter(dict[str, object]).dump_python(record, mode="json"))
-    parts |= export_early(taught)
+    parts |= export_early(taught) | ({VAE_WEIGHTS: vae.weights()} if vae else {})
     remembered = Past.choose(sounds, types.kinds, count, recipe.most_remembered, rng)
     transitions = count_transitions(corpus.sounds, types.kinds[new:], count, rate)
     parts |= replace(remembered, transitions=transitions).parts(rate)
     parts |= _exhibits(scorer, views.heard, ages, tried, ages[unseen], len(held.ages)).parts()
     bundle = Bundle(pack(manifest, parts), out)
     check_early(bundle, taught)
-    return Trained(bundle, evaluation, comparison)
+    return Trained(bundle, evaluation, comparison, verdicts)
 
 
 def _types(
@@ -200,7 +217,7 @@ def _exhibits(
     rows, tests = _some(len(ages), _MOST_SHOWN), _some(len(true_ages), _MOST_SHOWN)
     shown = Answers.of_scorer(scorer, heard[rows])
     last = len(rows) - 1 - np.unique(shown.kinds[::-1], return_index=True)[1][:_REDRAWN]
-    seen, drawn = (x.clamp(0, 1).numpy() for x in scorer.vae.redraw(heard[rows[last]]))
+    seen, drawn = (x.clamp(0, 1).numpy() for x in scorer.redraw(heard[rows], last))
     song = shown.kinds < scorer.classifier.other
     mapped = shown.latents[song | (song.sum() < 2)]  # calls and knocks would take up the whole map
     return Exhibits(

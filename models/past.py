@@ -16,14 +16,15 @@ import soundfile
 from numpy.typing import NDArray
 
 from rig.ear.bundle import Bundle
+from rig.ear.picture import HIGHEST_HZ
 
 from .corpus import Sound
 
 PAST_SOUNDS, PAST_TABLE = "past.flac", "past.npz"
 NO_SOURCE = -1
+ROOM_POINTS = 65
 
-_STEPS = 20  # at least, in a sound's RMS: rounding stays 20 dB under a picture's black
-_ROOM_POINTS = 65
+_STEPS = 200  # in a sound's RMS: rounding is then under the floor of what the VAE sees
 _GAP_S = 0.1  # a longer one may hide a rendition that was left out
 
 
@@ -67,17 +68,19 @@ class Past:
             return cls(sounds, table["kinds"], table.get("transitions", cls().transitions))
 
     def parts(self, rate: int) -> dict[str, bytes]:
-        """The members of a bundle. Each sound drops the low bits that no picture shows."""
+        """The members of a bundle. Each sound drops the low bits that no spectrogram shows."""
         pieces, shifts = [], []
         for sound in self.sounds:
             wave = sound.samples.astype(float)
             level = min(wave.std(), np.diff(wave).std())  # the second is deaf to rumble
-            shifts.append(shift := int(np.log2(max(level / _STEPS, 1))))
+            hz = np.linspace(0, rate / 2, len(sound.room))
+            hidden = np.quantile(sound.room[hz <= HIGHEST_HZ], 0.1) / 2  # by the room's noise
+            shifts.append(shift := int(np.log2(max(level / _STEPS, min(hidden, level / 20), 1))))
             pieces.append(np.rint(wave / 2**shift).clip(max=32767 >> shift).astype(np.int16))
         samples, table = io.BytesIO(), io.BytesIO()
         # FLAC refuses rates such as 97,656 Hz, and this one is only for a person who listens.
         soundfile.write(samples, np.concatenate(pieces), round(rate, -1), format="FLAC")
-        rooms = [sound.room[:: len(sound.room) // (_ROOM_POINTS - 1)] for sound in self.sounds]
+        rooms = [sound.room[:: len(sound.room) // (ROOM_POINTS - 1)] for sound in self.sounds]
         np.savez(
             table,
             stops=np.cumsum([len(piece) for piece in pieces]),

@@ -9,18 +9,14 @@ import numpy as np
 from rig.ear.ava_picture import AvaPainter, AvaSettings
 from rig.errors import SongrigError
 
-from .autoencoder import Autoencoder
 from .corpus import Sound
-from .scorer import CompactScorer, Scorer, ThesisScorer
-from .thesis_vae import BATCH, ThesisVae
-from .vae import Vae
+from .vae.thesis import BATCH, ThesisVae
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    vae: type[Autoencoder]
-    scorer: type[Scorer]
+    vae: type[ThesisVae] | None  # None for the conditional VAE, which takes no steps
     picture: Callable[[Sequence[Sound], int], AvaSettings | None]  # one beside the compact picture
     most_sounds: int
     vae_steps: Callable[[int], int]  # for so many sounds; a quarter as many follow the evaluation
@@ -53,11 +49,10 @@ def _thesis_picture(sounds: Sequence[Sound], rate: int) -> AvaSettings:
 
 COMPACT = Recipe(
     "compact",
-    Vae,
-    CompactScorer,
+    vae=None,
     picture=lambda sounds, rate: None,
     most_sounds=20_000,
-    vae_steps=lambda sounds: min(6000, 600 + sounds // 2),
+    vae_steps=lambda sounds: 0,
     classifier_steps=1500,
     most_early_sounds=6000,
     early_steps=2400,
@@ -67,7 +62,6 @@ QUICK = replace(
     COMPACT,
     name="quick",
     most_sounds=2000,
-    vae_steps=lambda sounds: 100,
     classifier_steps=300,
     most_early_sounds=600,
     early_steps=240,
@@ -77,7 +71,6 @@ THESIS = replace(
     COMPACT,
     name="thesis",
     vae=ThesisVae,
-    scorer=ThesisScorer,
     picture=_thesis_picture,
     vae_steps=lambda sounds: 8 * math.ceil(sounds / BATCH),  # ten epochs in all
     most_remembered=1000,

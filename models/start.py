@@ -14,11 +14,11 @@ from rig.ear.bundle import Bundle
 from rig.errors import SongrigError
 from rig.inputs import usual_rate
 
-from .age import Array
-from .autoencoder import VAE_WEIGHTS, Autoencoder
+from .age.regression import Array
 from .clusters import Numbers
-from .past import PAST_TABLE, Past
+from .past import PAST_SOUNDS, PAST_TABLE, Past
 from .recipes import AVA, RECIPES, Recipe, find_recipe
+from .vae.thesis import VAE_WEIGHTS, ThesisVae
 
 _NEW_DAY_SHARE = 0.25
 
@@ -30,7 +30,7 @@ class Start:
     recipe: Recipe
     hatch: date | None
     rate: int | None = None
-    vae: Autoencoder | None = None
+    vae: ThesisVae | None = None
     picture: AvaSettings | None = None
     old: Bundle | None = None
     past: Past = field(default_factory=Past)
@@ -42,7 +42,7 @@ class Start:
         old = Bundle.open(path)
         if hatch and old.hatch and hatch != old.hatch:
             raise SongrigError(f"--hatch {hatch}: {path} is of a bird that hatched on {old.hatch}")
-        if not {PAST_TABLE, VAE_WEIGHTS} <= set(old.parts):
+        if not {PAST_TABLE, PAST_SOUNDS} <= set(old.parts):
             raise SongrigError(f"{path} holds no earlier song to go on from; train without --from")
         own = find_recipe(old.manifest.recipe, (*RECIPES, AVA))
         if recipe and recipe.vae is not own.vae:
@@ -50,8 +50,9 @@ class Start:
                 f"--recipe {recipe.name}: {path} has the networks of the {own.name} recipe; "
                 "leave out --recipe or --from"
             )
-        vae = own.vae(old.latent_size)
-        vae.load(old.parts[VAE_WEIGHTS])
+        vae = own.vae(old.latent_size) if own.vae else None
+        if vae:
+            vae.load(old.parts[VAE_WEIGHTS])
         hatch, picture = hatch or old.hatch, old.manifest.ava
         return cls(
             recipe or own, hatch, old.rate, vae, picture, old, Past.of(old), old.manifest.bird

@@ -10,7 +10,7 @@ import torch
 from rig.ear.spectra import Floats
 
 from ..progress import Progress
-from ..vae import Vae
+from ..vae.convolutional import Vae
 from .bouts import Bout, find_phrases
 from .pictures import SHOT_S, STEP_S, Spectrogram, window_starts
 from .room import moved, noisiest

@@ -52,11 +52,28 @@ def misfit(rule: Rule, bundle: Bundle | None) -> str | None:
             )
     if rule.score == "predicted_age" and not bundle.has_age:
         return f"`score`: {bundle.path} has no predicted_age; train it with --hatch"
+    if rule.score == "predicted_age" and (why := _meaningless_age(rule, bundle)):
+        return why
     if rule.latent is not None and rule.latent >= bundle.latent_size:
         return f"`latent` counts from 0 to {bundle.latent_size - 1}"
     if rule.direction and len(rule.direction) != bundle.latent_size:
         return f"`direction` needs {bundle.latent_size} numbers, one for each latent"
     return None
+
+
+def _meaningless_age(rule: Rule, bundle: Bundle) -> str | None:
+    failures = bundle.age_failures
+    name = next((name for name in rule.syllables or bundle.syllables if name in failures), None)
+    if name is None:
+        return None
+    passed = [name for name in bundle.syllables if name not in failures]
+    advice = "Train on more days of a juvenile's song, or use another score"
+    if passed:
+        advice = f"Give `syllables` from those that passed: {' '.join(passed)}"
+    return (
+        f"`score`: in {bundle.path}, the predicted_age of `{name}` failed its test in training "
+        f"({failures[name]}). {advice}"
+    )
 
 
 def futility(rule: Rule, bundle: Bundle | None, durations: Durations) -> str | None:

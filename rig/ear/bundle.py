@@ -52,6 +52,8 @@ class Manifest(BaseModel, frozen=True):
     syllables: tuple[str, ...]  # as they were learnt, in the order of the models' answers
     renamed: dict[str, str] = {}  # merged ones share a name, and ignored ones are `other`
     has_age: bool
+    # Why the age of a syllable, as it was learnt, failed its test. Release 0.2.0 made no such test.
+    age_failures: dict[str, str] = {}
     latent_size: PositiveInt
     training: dict[str, JsonValue] = {}  # for people: scoring reads none of it
 
@@ -111,6 +113,13 @@ class Bundle:
     def __reduce__(self) -> tuple[type[Self], tuple[bytes, Path]]:
         """Another process gets these very bytes, whatever has become of the file."""
         return type(self), (self.content, self.path)
+
+    @property
+    def age_failures(self) -> dict[str, str]:
+        """Why predicted age means nothing, by the syllable's present name."""
+        manifest = self.manifest
+        failed = {manifest.renamed.get(k, k): why for k, why in manifest.age_failures.items()}
+        return {name: failed[name] for name in self.syllables if name in failed}
 
     @property
     def has_early(self) -> bool:

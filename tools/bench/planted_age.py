@@ -28,6 +28,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rig.audio.find import find_recordings
 from rig.audio.recording import Recording
+from rig.ear.bundle import Bundle
 from rig.models.labels import labels_beside
 from rig.virtual.juvenile import Juvenile
 from tools.bench.figure import SONGRIG
@@ -67,8 +68,9 @@ def write_song(bird: str, way: str, folder: Path, seed: int) -> pd.DataFrame:
     return pd.DataFrame(truth + write_days(later, [TEST_DAY], count, way, folder / "test", seed))
 
 
-def scored(folder: Path, truth: pd.DataFrame, recipe: str) -> pd.DataFrame:
-    """The truth, beside what `score` says of the sound at each rendition's middle."""
+def scored(folder: Path, truth: pd.DataFrame, recipe: str) -> tuple[pd.DataFrame, str]:
+    """The truth, beside what `score` says of the sound at each rendition's middle; and how many
+    syllables passed training's test of their age."""
     with tempfile.TemporaryDirectory() as scratch:
         bundle, table = Path(scratch, "bundle"), Path(scratch, "scores.csv")
         for command in (
@@ -76,12 +78,15 @@ def scored(folder: Path, truth: pd.DataFrame, recipe: str) -> pd.DataFrame:
             ("score", bundle, folder / "train", folder / "test", "--latents", "--out", table),
         ):
             subprocess.run([SONGRIG, *map(str, command)], check=True, capture_output=True)
+        trained = Bundle.open(bundle)
+        count = len(trained.syllables)
+        passed = f"{count - len(trained.age_failures)} of {count}"
         scores = pd.read_csv(table).filter(regex="file|o.*set_s|predicted_age|latent_")
     scores["file"] = [Path(file).name for file in scores["file"]]
     middles = truth.assign(middle=(truth["onset_s"] + truth["offset_s"]) / 2).reset_index()
     pairs = middles[["index", "file", "middle"]].merge(scores, on="file")
     pairs = pairs.query("onset_s < middle < offset_s").set_index("index")
-    return truth.join(pairs.filter(regex="predicted_age|latent_"))
+    return truth.join(pairs.filter(regex="predicted_age|latent_")), passed
 
 
 def spectrograms(folder: Path, truth: pd.DataFrame) -> np.ndarray:
@@ -140,15 +145,16 @@ def main(
     seed: int = 0,
 ) -> None:
     print("| Bird | Planted | Best regression | Score | Latent alone | Bias (days) ", end="")
-    print("| Days for a day | Scored |\n" + "|---" * 8 + "|")
+    print("| Days for a day | Scored | Passed |\n" + "|---" * 9 + "|")
     for bird in birds:
-        for way in ["nothing"] if bird.startswith("virtual") else ways:
-            song = folder / f"{Path(bird).name}-{way}-{seed}"
+        for way in ["his own"] if bird.startswith("virtual") else ways:
+            song = folder / f"{Path(bird).name}-{way}-{seed}".replace(" ", "-")
             if not (song / "truth.csv").exists():
                 write_song(bird, way, song, seed).to_csv(song / "truth.csv", index=False)
             truth = pd.read_csv(song / "truth.csv", dtype={"label": str})
             row = [Path(bird).name, way, f"{best_regression(song, truth):.3f}"]
-            print("|", " | ".join(row + figures(scored(song, truth, recipe))), "|", flush=True)
+            table, passed = scored(song, truth, recipe)
+            print("|", " | ".join([*row, *figures(table), passed]), "|", flush=True)
 
 
 if __name__ == "__main__":

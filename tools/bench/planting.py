@@ -1,7 +1,7 @@
 """Plants an age in real, labelled song, since no public series of ages can be reached from here.
 
-Each rendition gets a hidden maturity, which is the bird's age plus 3 days of scatter, and is changed
-in proportion to it. Each syllable type changes in a random direction of its own.
+Each rendition gets a hidden maturity, which is the bird's age plus 3 days of scatter, and is
+changed in proportion to it. Each syllable type changes in a random direction of its own.
 """
 
 import zlib
@@ -77,7 +77,12 @@ def envelope(wave, rate, days, pattern, rng):
     return wave * 10 ** (0.3 * days * (contour - contour.mean()) / contour.std() / 20)
 
 
-WAYS = {way.__name__: way for way in (gain, pitch, hoarseness, envelope)}
+def nothing(wave, rate, days, pattern, rng):
+    """The control: every syllable's age should fail its test."""
+    return wave.copy()
+
+
+WAYS = {way.__name__: way for way in (gain, pitch, hoarseness, envelope, nothing)}
 
 
 def write_days(

@@ -1,4 +1,4 @@
-"""The compact VAE: a 4 × 4 stem, three stride-2 convolutions, and a shallow decoder."""
+"""A small VAE for song of any type or bird: a 4 × 4 stem and three stride-2 convolutions."""
 
 from collections.abc import Iterable
 
@@ -7,18 +7,16 @@ from torch import Tensor, nn
 
 from rig.ear.picture import BANDS, COLUMNS
 
-from .autoencoder import LATENT_SIZE, Autoencoder
-from .progress import Progress
-from .views import Pictures, Views
+from . import LATENT_SIZE
+from .device import learning
 
-_BATCH = 32
 _PIXEL_VARIANCE = 0.01
 _SHRINK = 32  # the stem's stride of 4, then three of 2
 
 
-class Vae(Autoencoder):
+class Vae(nn.Module):
     def __init__(self, latent_size: int = LATENT_SIZE) -> None:
-        super().__init__(latent_size)
+        super().__init__()
         self.trunk = nn.Sequential(
             nn.Conv2d(1, 16, 4, stride=4),
             nn.ReLU(),
@@ -45,26 +43,9 @@ class Vae(Autoencoder):
         latent: Tensor = self.mean(self.trunk(pixels[:, None]))
         return latent
 
-    def redraw(self, pictures: Pictures) -> tuple[Tensor, Tensor]:
-        pixels = pictures.pixels.float()
-        return pixels.mT, self.decoder(self(pixels)).view_as(pixels).mT
-
-    def learn(self, views: Views, steps: int, progress: Progress, fresh: bool) -> None:
-        """It learns to draw each sound as it was heard, from that picture or the faint one."""
-
-        def batch(_: int) -> tuple[Tensor, Tensor]:
-            rows = torch.randint(len(views), (_BATCH,))
-            wanted = views.heard.pixels[rows]
-            return torch.cat(
-                [wanted[: _BATCH // 2], views.faint.pixels[rows[_BATCH // 2 :]]]
-            ), wanted
-
-        counted = progress.each(f"Training the VAE on {len(views):,} sounds", range(steps))
-        self.fit(map(batch, counted), steps, 3e-3 if fresh else 1e-3)
-
     def fit(self, batches: Iterable[tuple[Tensor, Tensor]], steps: int, rate: float) -> None:
         """Each of so many batches has pictures to see, and those to draw from them."""
-        with self._learning() as device:
+        with learning(self) as device:
             optimizer = torch.optim.Adam(self.parameters(), fused=True)
             schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, steps, pct_start=0.1)
             for seen, wanted in batches:

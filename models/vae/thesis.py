@@ -1,15 +1,19 @@
 """The VAE of Goffinet et al. (2021), as Brudner (2021) used it. Its layers have AVA's names."""
 
+import io
 from collections.abc import Iterator
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .autoencoder import LATENT_SIZE, Autoencoder
-from .progress import Progress
-from .views import Pictures, Views
+from ..progress import Progress
+from ..views import Pictures, Views
+from . import LATENT_SIZE
+from .device import learning
 
+VAE_WEIGHTS = "vae.npz"
 BATCH = 64
 
 _CHANNELS = (1, 8, 8, 16, 16, 24, 24, 32)
@@ -17,9 +21,12 @@ _CORE = (32, 16, 16)
 _PIXEL_VARIANCE = 0.1
 
 
-class ThesisVae(Autoencoder):
+class ThesisVae(nn.Module):
+    """Called on AVA's spectrogram, it gives the latent: the mean of the posterior."""
+
     def __init__(self, latent_size: int = LATENT_SIZE) -> None:
-        super().__init__(latent_size)
+        super().__init__()
+        self.latent_size = latent_size
         layers: dict[str, nn.Module] = {}
         for stage, (outer, inner) in enumerate(pairwise(_CHANNELS), 1):
             stride = 2 - stage % 2
@@ -42,14 +49,24 @@ class ThesisVae(Autoencoder):
         picture = pictures.ava.float()
         return picture, self._decode(self(picture))
 
-    def learn(self, views: Views, steps: int, progress: Progress, fresh: bool) -> None:
-        with self._learning() as device:
+    def learn(self, views: Views, steps: int, progress: Progress) -> None:
+        with learning(self) as device:
             optimizer = torch.optim.Adam(self.parameters(), 1e-3, fused=True)
             batches = _epochs(len(views))
             for _ in progress.each(f"Training the VAE on {len(views):,} sounds", range(steps)):
                 optimizer.zero_grad()
                 self._loss(views.heard.ava[next(batches)].to(device).float()).backward()
                 optimizer.step()
+
+    def weights(self) -> bytes:
+        """As plain arrays. Half precision is enough to learn on from, and halves a bundle."""
+        content, state = io.BytesIO(), self.state_dict().items()
+        np.savez(content, **{name: (x.half() if x.ndim > 1 else x).numpy() for name, x in state})
+        return content.getvalue()
+
+    def load(self, weights: bytes) -> None:
+        with np.load(io.BytesIO(weights)) as arrays:
+            self.load_state_dict({name: torch.from_numpy(arrays[name]) for name in arrays})
 
     def _loss(self, picture: Tensor) -> Tensor:
         """The negative evidence bound, less constants. The covariance is uu' + diag(d)."""

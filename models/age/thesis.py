@@ -10,7 +10,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from .syllable_types import LEAST_EXAMPLES
+from .regression import LEAST_RENDITIONS
 
 _HIDDEN = (16, 8, 4)
 
@@ -36,7 +36,7 @@ class AgeNetworks(nn.Module):
 
 def _fit(latents: Tensor, ages: Tensor, steps: int) -> Layers:
     shapes = [(ins + 1, outs) for ins, outs in pairwise((latents.shape[1], *_HIDDEN, 1))]
-    if len(ages) < LEAST_EXAMPLES:
+    if len(ages) < LEAST_RENDITIONS:
         return [torch.full(shape, torch.nan, dtype=torch.double) for shape in shapes]
 
     def layers_of(weights: Tensor) -> Layers:

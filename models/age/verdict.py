@@ -1,0 +1,148 @@
+"""Whether a syllable's predicted age means anything, judged on days that it had not learnt from.
+
+A regression gives numbers for any song: one morning's, an adult's, or an unchanging bird's in a
+room that changes. So a model learns from the first two thirds of the days, and must read the last
+third as older. A control then tries the same from the silences between the sounds.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.ear.heard import OTHER
+from rig.ear.picture import HIGHEST_HZ
+
+from ..corpus import Sound
+from ..past import ROOM_POINTS
+from .regression import Array, bouts_of, fit_age, line
+
+Mask = NDArray[np.bool_]
+Forecaster = Callable[[Mask], Array]
+"""Learns the ages of the marked renditions, and gives the predicted ages of the rest."""
+
+LEAST_DAYS = 5
+LEAST_LEARNT, LEAST_TESTED, LEAST_BOUTS = 15, 8, 3
+
+_LEAST_GAIN = 0.5  # of the days that he has really aged
+_SURE = 3.0  # standard errors
+_STALLED = 0.25  # days a day
+_ROOM_MARGIN = 2.0  # the song must be this many times as exact as a room that also tells age
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """How a model read the later days. Bouts are the units, since their renditions are alike."""
+
+    older_days: float  # how much older he was on them than on the days that it learnt from
+    read_days: float  # how much older it read him
+    read_error_days: float  # the standard error of that
+    slope: float  # of predicted on true age, within the later days
+    slope_error: float
+    rms_days: float  # of the bouts' errors
+
+    @classmethod
+    def of(cls, scores: Array, ages: Array, learnt_age: float) -> "Forecast":
+        scores, true = (_means(values, bouts_of(ages)) for values in (scores, ages))
+        errors = scores - true
+        by_day = _means(errors, np.floor(true))
+        error = max(x.std(ddof=1) / len(x) ** 0.5 for x in (errors, by_day) if len(x) > 1)
+        return cls(
+            float(true.mean() - learnt_age),
+            float(scores.mean() - learnt_age),
+            float(error),
+            *line(true, scores, np.ones(len(true))),
+            float(np.sqrt(np.mean(errors**2))),
+        )
+
+    @property
+    def reads_older(self) -> bool:
+        return self.read_days > max(_LEAST_GAIN * self.older_days, _SURE * self.read_error_days)
+
+    @property
+    def stalls(self) -> bool:
+        """It changed once, as when a microphone is moved, and has clearly stopped."""
+        return self.slope < _STALLED and self.slope + _SURE * self.slope_error < 1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    syllable: str
+    failure: str  # why the age means nothing, or "" if it passed
+    song: Forecast | None = None
+    silences: Forecast | None = None
+
+    def __str__(self) -> str:
+        if self.failure or not self.song:
+            return f"FAILED: {self.failure}"
+        return f"passed: {_reading(self.song)}"
+
+
+def judge(syllable: str, sounds: Sequence[Sound], rate: int, forecast: Forecaster) -> Verdict:
+    """`sounds` are the syllable's dated renditions."""
+    ages = np.array([sound.age for sound in sounds])
+    days = np.unique(np.floor(ages))
+    if len(days) < LEAST_DAYS:
+        count = f"{len(days)} day{'s' * (len(days) != 1)}"
+        return Verdict(syllable, f"it was sung on {count}, and the test needs {LEAST_DAYS} or more")
+    early = ages < days[-math.ceil(len(days) / 3)]
+    later = ages[~early]
+    if early.sum() < LEAST_LEARNT or len(later) < LEAST_TESTED or _bouts(later) < LEAST_BOUTS:
+        return Verdict(syllable, f"its {len(ages)} renditions are too few to test")
+
+    def tried(scores: Array) -> Forecast:
+        return Forecast.of(scores, later, ages[early].mean())
+
+    song = tried(forecast(early))
+    # A change of gain moves the silences, and a bird who grows louder moves them relative to his
+    # song. Neither moves the score, so the room counts only if it tells age both ways.
+    rooms = _rooms(sounds, rate)
+    levels = np.log([[sound.samples.std() + 1] for sound in sounds])
+    controls = [tried(fit_age(x[early], ages[early])(x[~early])) for x in (rooms, rooms - levels)]
+    silences = min(controls, key=lambda control: (control.reads_older, -control.rms_days))
+    if not song.reads_older:
+        failure = f"it does not follow his age: {_reading(song)}"
+    elif song.stalls:
+        failure = f"it stopped rising: over the last days it moved {song.slope:+.1f} days a day"
+    elif silences.reads_older and silences.rms_days < _ROOM_MARGIN * song.rms_days:
+        failure = (
+            "it may have learnt the room: the silences alone tell the date about as well"
+        )
+    else:
+        failure = ""
+    return Verdict(syllable, failure, song, silences)
+
+
+def verdict_lines(verdicts: Sequence[Verdict], names: Sequence[str]) -> Iterator[str]:
+    """For the screen. `names` are the syllables' present names; an ignored one is left out."""
+    shown = [pair for pair in zip(names, verdicts, strict=False) if pair[0] != OTHER]
+    if shown:
+        yield "Does predicted age mean anything? Tested on the last third of the days:"
+    yield from (f"  {name:8}{verdict}" for name, verdict in shown)
+    if any(verdict.failure for _, verdict in shown):
+        yield "A rule on the predicted age of a syllable that failed will be refused."
+
+
+def _reading(forecast: Forecast) -> str:
+    return (
+        f"unseen days {forecast.older_days:.1f} days later read "
+        f"{forecast.read_days:+.1f} ± {forecast.read_error_days:.1f} days"
+    )
+
+
+def _rooms(sounds: Sequence[Sound], rate: int) -> Array:
+    """The log spectrum of the silence around each sound, at the points that a bundle remembers."""
+    spectra = np.array([s.room[:: len(s.room) // (ROOM_POINTS - 1)] for s in sounds], float)
+    heard = np.linspace(0, rate / 2, ROOM_POINTS) <= HIGHEST_HZ
+    return np.log(spectra[:, heard] + 0.01)
+
+
+def _means(values: Array, groups: Array) -> Array:
+    index = np.unique(groups, return_inverse=True)[1]
+    return np.asarray(np.bincount(index, values) / np.bincount(index))
+
+
+def _bouts(ages: Array) -> int:
+    return len(np.unique(bouts_of(ages)))
