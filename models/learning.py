@@ -15,10 +15,10 @@ from rig.errors import SongrigError
 from rig.work.workers import Workers
 
 from .age.regression import Array
-from .age.verdict import Verdict, judge, verdict_lines
+from .age.verdict import Verdict, judge, together, verdict_lines
 from .answers import Answers
 from .clusters import Numbers
-from .corpus import Corpus
+from .corpus import Corpus, Sound
 from .early import teach
 from .evaluation import Comparison, Evaluation, agreement, evaluate, first_held_out, spared
 from .exhibits import Exhibits
@@ -107,11 +107,7 @@ def learn(
         progress.say(line)
 
     scorer, lesson = learn_from(len(sounds), ages, steps // 4)
-    verdicts = tuple(
-        judge(name, [sounds[row] for row in rows], rate, scorer.forecaster(lesson, kind))
-        for kind, (name, rows) in enumerate(zip(manifest.syllables, scorer.dated, strict=True))
-        if start.hatch
-    )
+    verdicts = _test_ages(scorer, lesson, sounds, manifest) if start.hatch else ()
     failures = {verdict.syllable: verdict.failure for verdict in verdicts if verdict.failure}
     manifest = manifest.model_copy(update={"age_failures": failures})
     for line in verdict_lines(verdicts, types.names):
@@ -207,6 +203,16 @@ def _judge(
     was, faint = (Answers.of_bundle(old, x, len(types.names)) for x in (views.heard, views.faint))
     alike = agreement(was, heard, len(types.names))
     return evaluation, Comparison(old.id, evaluate(was, faint, types, ages), *alike)
+
+
+def _test_ages(
+    scorer: Scorer, lesson: Lesson, sounds: Sequence[Sound], manifest: Manifest
+) -> tuple[Verdict, ...]:
+    verdicts = [
+        judge(name, [sounds[row] for row in rows], manifest.rate, scorer.forecaster(lesson, kind))
+        for kind, (name, rows) in enumerate(zip(manifest.syllables, scorer.dated, strict=True))
+    ]
+    return together(verdicts)
 
 
 @torch.no_grad()

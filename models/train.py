@@ -18,6 +18,7 @@ from rig.newfile import new_file, refuse_existing
 from rig.work.bar import bar
 from rig.work.workers import Workers
 
+from .age.verdict import LEAST_DAYS
 from .card import write_card
 from .corpus import PART_S, gather
 from .labels import Annotation, LabelFinder
@@ -119,10 +120,10 @@ def _check_dates(sources: Sequence[Source], start: Start, progress: Progress) ->
                 f"{source.path}: recorded on {source.started.date()}, before --hatch {start.hatch}"
             )
     days = {source.started.date() for source in sources if source.started}
-    if len(days) < 3 and not start.old:
+    if len(days) < LEAST_DAYS and not start.old:
         progress.say(
-            "This song spans under three days, too few for a predicted age to say anything about "
-            "maturity. It will do to rehearse with; for an experiment, give it a week or more."
+            f"This song is from under {LEAST_DAYS} days, too few for a predicted age to say "
+            "anything about maturity. For a rule on age, give it a week or more."
         )
     if undated:
         progress.say(f"{len(undated):,} undated recordings will teach types, but not ages. {why}")

@@ -7,7 +7,7 @@ third as older. A control then tries the same from the silences between the soun
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,12 +23,12 @@ Mask = NDArray[np.bool_]
 Forecaster = Callable[[Mask], Array]
 """Learns the ages of the marked renditions, and gives the predicted ages of the rest."""
 
-LEAST_DAYS = 5
-LEAST_LEARNT, LEAST_TESTED, LEAST_BOUTS = 15, 8, 3
+LEAST_DAYS, LEAST_SPAN_DAYS = 4, 7
 
+_LEAST_LEARNT, _LEAST_TESTED, _LEAST_BOUTS = 15, 8, 3
 _LEAST_GAIN = 0.5  # of the days that he has really aged
 _SURE = 3.0  # standard errors
-_STALLED = 0.25  # days a day
+_STALLED = 0.6  # days a day
 _ROOM_MARGIN = 2.0  # the song must be this many times as exact as a room that also tells age
 
 
@@ -62,9 +62,18 @@ class Forecast:
         return self.read_days > max(_LEAST_GAIN * self.older_days, _SURE * self.read_error_days)
 
     @property
+    def rises(self) -> bool:
+        return self.slope > _SURE * self.slope_error
+
+    @property
     def stalls(self) -> bool:
         """It changed once, as when a microphone is moved, and has clearly stopped."""
-        return self.slope < _STALLED and self.slope + _SURE * self.slope_error < 1
+        return not self.rises and self.slope + _SURE * self.slope_error < _STALLED
+
+    def rivals(self, song: "Forecast") -> bool:
+        """For a control. It need not be as sure as the song, since a miss here is the worse."""
+        older = self.read_days > max(_LEAST_GAIN * song.read_days, 2 * self.read_error_days)
+        return older and self.rms_days < _ROOM_MARGIN * song.rms_days
 
 
 @dataclass(frozen=True)
@@ -84,12 +93,13 @@ def judge(syllable: str, sounds: Sequence[Sound], rate: int, forecast: Forecaste
     """`sounds` are the syllable's dated renditions."""
     ages = np.array([sound.age for sound in sounds])
     days = np.unique(np.floor(ages))
-    if len(days) < LEAST_DAYS:
-        count = f"{len(days)} day{'s' * (len(days) != 1)}"
-        return Verdict(syllable, f"it was sung on {count}, and the test needs {LEAST_DAYS} or more")
+    if len(days) < LEAST_DAYS or np.ptp(days) + 1 < LEAST_SPAN_DAYS:
+        has = f"{len(days)} days, over {np.ptp(days) + 1:.0f}" if len(days) > 1 else "under 2 days"
+        needs = f"{LEAST_DAYS} days or more, over at least {LEAST_SPAN_DAYS}"
+        return Verdict(syllable, f"it needs song from {needs}, and has {has}")
     early = ages < days[-math.ceil(len(days) / 3)]
     later = ages[~early]
-    if early.sum() < LEAST_LEARNT or len(later) < LEAST_TESTED or _bouts(later) < LEAST_BOUTS:
+    if early.sum() < _LEAST_LEARNT or len(later) < _LEAST_TESTED or _bouts(later) < _LEAST_BOUTS:
         return Verdict(syllable, f"its {len(ages)} renditions are too few to test")
 
     def tried(scores: Array) -> Forecast:
@@ -97,22 +107,32 @@ def judge(syllable: str, sounds: Sequence[Sound], rate: int, forecast: Forecaste
 
     song = tried(forecast(early))
     # A change of gain moves the silences, and a bird who grows louder moves them relative to his
-    # song. Neither moves the score, so the room counts only if it tells age both ways.
+    # song. Neither is a change in the room, which counts only if it tells age both ways.
     rooms = _rooms(sounds, rate)
     levels = np.log([[sound.samples.std() + 1] for sound in sounds])
     controls = [tried(fit_age(x[early], ages[early])(x[~early])) for x in (rooms, rooms - levels)]
-    silences = min(controls, key=lambda control: (control.reads_older, -control.rms_days))
+    silences = min(controls, key=lambda control: (control.rivals(song), -control.rms_days))
     if not song.reads_older:
         failure = f"it does not follow his age: {_reading(song)}"
     elif song.stalls:
         failure = f"it stopped rising: over the last days it moved {song.slope:+.1f} days a day"
-    elif silences.reads_older and silences.rms_days < _ROOM_MARGIN * song.rms_days:
-        failure = (
-            "it may have learnt the room: the silences alone tell the date about as well"
-        )
+    elif silences.rivals(song):
+        failure = "it may have learnt the room: the silences alone tell the date about as well"
     else:
         failure = ""
     return Verdict(syllable, failure, song, silences)
+
+
+def together(verdicts: Sequence[Verdict]) -> tuple[Verdict, ...]:
+    """An adult's song wanders, and one syllable of many may pass by chance. So where most fail,
+    one passes only if it also goes on rising through the unseen days."""
+    tested = [verdict for verdict in verdicts if verdict.song]
+    most_fail = 2 * sum(bool(verdict.failure) for verdict in tested) >= len(tested)
+    why = "it may be chance: most syllables failed, and it does not clearly rise from day to day"
+    return tuple(
+        replace(v, failure=why) if most_fail and v.song and not (v.failure or v.song.rises) else v
+        for v in verdicts
+    )
 
 
 def verdict_lines(verdicts: Sequence[Verdict], names: Sequence[str]) -> Iterator[str]:

@@ -14,11 +14,12 @@ from rig.ear.ava_picture import AvaPainter, AvaSettings
 from rig.ear.ear import Ear
 from rig.ear.heard import Rendition
 from rig.errors import SongrigError
-from rig.models import recipes, thesis_vae
+from rig.models import recipes
+from rig.models.age.thesis import AgeNetworks
 from rig.models.ava import from_ava
 from rig.models.start import Start
-from rig.models.thesis_age import AgeNetworks
 from rig.models.train import train
+from rig.models.vae import thesis as thesis_vae
 from tests.ear.ava_settings import AVA_SETTINGS
 from tests.models.trainees import BIRD
 from tests.support import write

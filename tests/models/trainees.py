@@ -11,7 +11,7 @@ from rig.virtual import juvenile
 
 FINAL_ONLY = replace(QUICK, most_early_sounds=60, early_steps=21)
 """For tests that do not judge the early answer."""
-TOKEN = replace(FINAL_ONLY, vae_steps=lambda sounds: 4, classifier_steps=60)
+TOKEN = replace(FINAL_ONLY, classifier_steps=60)
 """For tests that judge no answer."""
 
 BIRD = juvenile.Juvenile(seed=3)
