@@ -28,6 +28,8 @@ def write_card(bundle: Bundle) -> Path:
     page, exhibits = Page(f"Model card: {bundle.path.name}"), Exhibits.of(bundle)
     record: dict[str, Any] = bundle.manifest.training
     _summarise(page, bundle, record)
+    if record.get("age_tests"):
+        _give_verdicts(page, bundle, record["age_tests"])
     page.heading("Syllables")
     page.figure(
         draw_examples(Past.of(bundle), bundle),
@@ -42,7 +44,7 @@ def write_card(bundle: Bundle) -> Path:
     )
     page.figure(
         draw_redrawn(exhibits, bundle),
-        "Reconstructions: pictures as the VAE sees them, and as it draws them from the latent.",
+        "Reconstructions: spectrograms as they were heard, and as drawn from their latents.",
     )
     page.heading("Predicted age")
     if bundle.has_age:
@@ -62,6 +64,42 @@ def _summarise(page: Page, bundle: Bundle, record: dict[str, Any]) -> None:
         f"{bundle.manifest.recipe} recipe and seed {record['seed']}, on {record['sounds']:,} "
         f"sounds at {bundle.rate:,} Hz{began}.{ages}"
     )
+
+
+def _give_verdicts(page: Page, bundle: Bundle, tests: list[dict[str, Any]]) -> None:
+    page.heading("Does predicted age mean anything?")
+    failed = bundle.age_failures
+    if passed := [name for name in bundle.syllables if name not in failed]:
+        page.text(f"Yes, for {', '.join(passed)}: it follows his age on days that it had not seen.")
+    if failed:
+        page.warning(
+            f"No, for {', '.join(failed)}. The bundle still gives numbers, but they say nothing "
+            "about maturity, and a rule on them will be refused."
+        )
+    page.text(
+        "For each syllable, a model learnt from the first two thirds of the days, and read the "
+        "last third. The table says how many days older he really was, how many older it read "
+        "him, and how many older a control read him from the silences between his sounds."
+    )
+
+    def reading(forecast: dict[str, float] | None) -> str:
+        return "{read_days:+.1f} ± {read_error_days:.1f}".format(**forecast) if forecast else ""
+
+    rows = (
+        [
+            _shown(name, test["syllable"]),
+            f"{test['song']['older_days']:+.1f}" if test["song"] else "",
+            *(reading(test[key]) for key in ("song", "silences")),
+            f"Failed: {test['failure']}" if test["failure"] else "Passed",
+        ]
+        for name, test in zip(bundle.manifest.names, tests, strict=False)
+        if name != OTHER
+    )
+    page.table(["Syllable", "Really (days)", "From the song", "From the silences", "Verdict"], rows)
+
+
+def _shown(name: str, learnt: str) -> str:
+    return name if name == learnt else f"{name} (learnt as {learnt})"
 
 
 def _evaluate(page: Page, bundle: Bundle, record: dict[str, Any]) -> None:
@@ -86,7 +124,7 @@ def _tabulate(page: Page, bundle: Bundle, evaluation: dict[str, Any]) -> None:
     keys = ("age_bias_days", "age_spread_days", "faint_shift_days")[: 3 * bundle.has_age]
     rows = [
         [
-            name if name == learnt else f"{name} (learnt as {learnt})",
+            _shown(name, learnt),
             row["held_out"],
             number(row["named"], ".1%"),
             *(number(row[key], ".2f") for key in keys),

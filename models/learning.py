@@ -37,8 +37,7 @@ from .vae.thesis import VAE_WEIGHTS
 from .views import Pictures, Views, in_batches
 from .voice.repertoire import voice_clusters
 
-LEAST_SOUNDS = 60
-
+_LEAST_SONG = 30
 _MOST_SHOWN, _REDRAWN = 1500, 10
 
 
@@ -177,14 +176,14 @@ def _types(
 
 def _refuse_hopeless(start: Start, new: Types, ages: Array, heard: Pictures, where: str) -> None:
     song = (new.kinds >= 0) & (new.kinds < len(new.names))
-    if start.old and song.sum() < max(LEAST_SOUNDS / 2, 0.01 * len(song)):
+    if start.old and song.sum() < max(_LEAST_SONG, 0.01 * len(song)):
         raise SongrigError(
             f"{where}: {start.old.path} knows only {song.sum():,} of these {len(song):,} sounds. "
             "If they are his song, train without --from"
         )
     if not new.names:
         raise SongrigError(f"{where}: no song among {len(song):,} sounds, only calls or noise")
-    if start.hatch and np.isfinite(ages).sum() < LEAST_SOUNDS / 2:
+    if start.hatch and np.isfinite(ages).sum() < _LEAST_SONG:
         raise SongrigError(f"{where}: too little dated song to learn ages; leave out --hatch")
     pixels = heard.ava[:: len(heard) // 200 + 1]
     if start.picture and ((pixels > 0) & (pixels < 1)).float().mean() < 1e-3:

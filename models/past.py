@@ -24,7 +24,8 @@ PAST_SOUNDS, PAST_TABLE = "past.flac", "past.npz"
 NO_SOURCE = -1
 ROOM_POINTS = 65
 
-_STEPS = 200  # in a sound's RMS: rounding is then under the floor of what the VAE sees
+# In a sound's RMS. Rounding must lie under the floor that the VAE sees, or under the room's noise.
+_STEPS, _FEWEST_STEPS = 200, 20
 _GAP_S = 0.1  # a longer one may hide a rendition that was left out
 
 
@@ -69,23 +70,23 @@ class Past:
 
     def parts(self, rate: int) -> dict[str, bytes]:
         """The members of a bundle. Each sound drops the low bits that no spectrogram shows."""
+        rooms = np.array([coarse_room(sound) for sound in self.sounds])
+        heard = np.linspace(0, rate / 2, ROOM_POINTS) <= HIGHEST_HZ
         pieces, shifts = [], []
-        for sound in self.sounds:
+        for sound, room in zip(self.sounds, rooms.astype(float), strict=True):
             wave = sound.samples.astype(float)
             level = min(wave.std(), np.diff(wave).std())  # the second is deaf to rumble
-            hz = np.linspace(0, rate / 2, len(sound.room))
-            hidden = np.quantile(sound.room[hz <= HIGHEST_HZ], 0.1) / 2  # by the room's noise
-            shifts.append(shift := int(np.log2(max(level / _STEPS, min(hidden, level / 20), 1))))
+            under_noise = min(np.quantile(room[heard], 0.1) / 2, level / _FEWEST_STEPS)
+            shifts.append(shift := int(np.log2(max(level / _STEPS, under_noise, 1))))
             pieces.append(np.rint(wave / 2**shift).clip(max=32767 >> shift).astype(np.int16))
         samples, table = io.BytesIO(), io.BytesIO()
         # FLAC refuses rates such as 97,656 Hz, and this one is only for a person who listens.
         soundfile.write(samples, np.concatenate(pieces), round(rate, -1), format="FLAC")
-        rooms = [sound.room[:: len(sound.room) // (ROOM_POINTS - 1)] for sound in self.sounds]
         np.savez(
             table,
             stops=np.cumsum([len(piece) for piece in pieces]),
             shifts=np.array(shifts, np.int16),
-            rooms=np.minimum(rooms, np.finfo(np.float16).max).astype(np.float16),
+            rooms=rooms,
             ages=[sound.age for sound in self.sounds],
             kinds=self.kinds,
             transitions=self.transitions,
@@ -97,6 +98,12 @@ class Past:
         again = {sound.age for sound in sounds}
         rows = [row for row, sound in enumerate(self.sounds) if sound.age not in again]
         return replace(self, sounds=[self.sounds[row] for row in rows], kinds=self.kinds[rows])
+
+
+def coarse_room(sound: Sound) -> NDArray[np.float16]:
+    """The spectrum of the silence around a sound, as a bundle keeps it."""
+    room = sound.room[:: len(sound.room) // (ROOM_POINTS - 1)]
+    return np.asarray(np.minimum(room, np.finfo(np.float16).max), np.float16)
 
 
 def count_transitions(

@@ -16,7 +16,7 @@ from rig.ear.heard import OTHER
 from rig.ear.picture import HIGHEST_HZ
 
 from ..corpus import Sound
-from ..past import ROOM_POINTS
+from ..past import ROOM_POINTS, coarse_room
 from .regression import Array, bouts_of, fit_age, line
 
 Mask = NDArray[np.bool_]
@@ -154,7 +154,7 @@ def _reading(forecast: Forecast) -> str:
 
 def _rooms(sounds: Sequence[Sound], rate: int) -> Array:
     """The log spectrum of the silence around each sound, at the points that a bundle remembers."""
-    spectra = np.array([s.room[:: len(s.room) // (ROOM_POINTS - 1)] for s in sounds], float)
+    spectra = np.array([coarse_room(sound) for sound in sounds], float)
     heard = np.linspace(0, rate / 2, ROOM_POINTS) <= HIGHEST_HZ
     return np.log(spectra[:, heard] + 0.01)
 

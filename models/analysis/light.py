@@ -92,7 +92,7 @@ def _maturity(song: pd.DataFrame, model: str, control: str, found: Findings) -> 
         lambda rows: _contrast(_matched(rows), "predicted_age"),
         f"{control}; {model}",
     )
-    # A predicted age moves less than a day for each day that he grows, and shrinks effects alike.
+    # A predicted age may move less than a day for each day that he grows, and shrink effects alike.
     off, in_growth = dark(song), {}
     for syllable in [name for name in matched if name != ALL]:
         rows = off[off["syllable"] == syllable]

@@ -69,7 +69,7 @@ def load(
     logged = [each for each in given if isinstance(each, Stretch)]
     logged = [each for each in once(logged, lambda why: None) if isinstance(each, Stretch)]
     sessions = sessions_of(logged)
-    for notice in [*provenance.notices(sessions), *_unfinished(sessions)]:
+    for notice in [*provenance.notices(sessions), *_unfinished(sessions), *bundle.age_warnings()]:
         tell(notice)
     hatch = bundle.hatch or next((each.hatch for each in sessions if each.hatch), None)
     for session in sessions:

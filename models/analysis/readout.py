@@ -1,9 +1,8 @@
 """Predicted ages from a model that never trained on the renditions that it is to compare."""
 
-import numpy as np
 import pandas as pd
 
-from .forward import scatter
+from ..age.regression import fit_age
 from .results import Findings
 from .study import Study, TooLittle, dark
 
@@ -12,7 +11,6 @@ LEAST_DAYS, LEAST_RENDITIONS = 3, 100
 BUNDLE = "bundle, on song outside its training days"
 CROSS_FITTED = "readout refitted on 80% of the Off bouts, five times over"
 OTHER_DAYS = "readout refitted on the other days"
-_RIDGE = 1e-3
 
 
 def unseen_by_bundle(song: pd.DataFrame) -> pd.DataFrame:
@@ -42,13 +40,8 @@ def days_held_out(
 
 
 def _read(study: Study, taught: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
-    """Ridge regression of age on the latent."""
+    """By the age model that a bundle has, fitted anew."""
     if taught["day"].nunique() < LEAST_DAYS or len(taught) < LEAST_RENDITIONS:
         raise TooLittle(f"it needs {LEAST_RENDITIONS} renditions over {LEAST_DAYS} days to learn")
-    latents, ages = study.latents[taught.index], taught["age"].to_numpy()
-    centre, gram = scatter(latents)
-    ridge = _RIDGE * gram.trace() / len(gram) + 1e-12
-    moments = np.einsum("ij,i", latents, ages - ages.mean())  # which makes no wider copy
-    weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), moments)
-    said = np.einsum("ij,j", study.latents[asked.index], weights) - centre @ weights
-    return asked.assign(predicted_age=said + ages.mean())
+    model = fit_age(study.latents[taught.index], taught["age"].to_numpy())
+    return asked.assign(predicted_age=model(study.latents[asked.index]))

@@ -41,6 +41,8 @@ def score(
     if model.hatch and (undated := [source for source in sources if not source.started]):
         why = getattr(undated[0], "why_undated", undated[0].path)
         say(f"{len(undated)} of the recordings have no known time, and so no `age`. {why}")
+    for warning in model.age_warnings():
+        say(warning)
     tables = scoring.score(model, sources, early_ms, latents, skipped, workers)
     rows = write_csv(out, tables)
     for draft in out.parent.glob(f".{glob.escape(out.name)}.????????.draft"):  # of killed runs

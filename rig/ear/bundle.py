@@ -121,6 +121,15 @@ class Bundle:
         failed = {manifest.renamed.get(k, k): why for k, why in manifest.age_failures.items()}
         return {name: failed[name] for name in self.syllables if name in failed}
 
+    def age_warnings(self) -> list[str]:
+        """For whoever is given those ages."""
+        names = ", ".join(self.age_failures)
+        warning = (
+            f"The predicted age of {names} failed its test in training, and says nothing about "
+            f"maturity. The card of {self.path.name} gives the reason."
+        )
+        return [warning] if names else []
+
     @property
     def has_early(self) -> bool:
         return self._guesser is not None

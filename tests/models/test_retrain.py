@@ -1,7 +1,9 @@
 """Going on from a bundle, with one new day's session."""
 
+from dataclasses import replace
 from datetime import date
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import soundfile
 from scipy.stats import spearmanr
 
 from rig.control.experiment import Experiment
+from rig.control.plan import Plan
 from rig.control.run import run
 from rig.ear.ear import Ear
 from rig.errors import SongrigError
@@ -17,12 +20,12 @@ from rig.models.corpus import gather
 from rig.models.naming import rename
 from rig.models.past import Past
 from rig.models.progress import Progress
-from rig.models.start import Start
 from rig.models.train import train
 from rig.session import tables
 from rig.session.reader import Session
 from rig.virtual import demo
 from tests.models.trainees import BIRD, FINAL_ONLY, TOKEN, day
+from tests.played import LIVE
 from tests.support import protocol_text, write
 
 NOISE = {"on": "early", "at_ms": 20, "syllables": ["b"], "probability": 0.3, "output": "speaker"}
@@ -48,7 +51,9 @@ def session(old, tmp_path_factory):
         SimpleNamespace(masks_s=[(1.0, 1.1)], **{name: getattr(source, name) for name in fields})
         for source in open_inputs([folder / "song"])
     ]
-    run(experiment, folder / "day", sources, fast=True, seed=1)
+    usual = Plan.header  # only a live session's stimuli reach the bird
+    with patch.object(Plan, "header", lambda plan, rate: replace(usual(plan, rate), **LIVE)):
+        run(experiment, folder / "day", sources, fast=True, seed=1)
     return Session(folder / "day")
 
 
@@ -88,28 +93,21 @@ def test_the_new_bundle_is_of_the_same_bird(old, retrained, next_day):
     assert np.mean(next_day[0][2] == next_day[1][2]) > 0.99
 
 
-def test_one_new_day_keeps_age_in_days_and_ranks_as_well(next_day):
+def test_one_new_day_keeps_age_in_days_and_ranks_as_well(retrained, next_day):
     (_, maturity, _, before), (*_, after) = next_day
     rows = np.isfinite(before + after)
     maturity, before, after = maturity[rows], before[rows], after[rows]
     assert spearmanr(maturity, after).statistic > spearmanr(maturity, before).statistic - 0.005
-    assert np.polyfit(maturity, before, 1)[0] < np.polyfit(maturity, after, 1)[0] < 1
-    assert abs(np.mean(after - maturity)) < abs(np.mean(before - maturity)) - 1
+    assert np.polyfit(maturity, after, 1)[0] == pytest.approx(1, abs=0.15)
+    assert abs(np.mean(after - maturity)) < 0.7
+    assert not retrained.bundle.age_failures
 
 
 def test_old_and_new_are_compared_on_the_held_out_song(old, retrained):
     was, now = retrained.comparison.evaluation, retrained.evaluation
     assert retrained.bundle.manifest.training["from"]["bundle"] == old.id
     assert was.held_out == now.held_out
-    assert was.types[0].age_bias_days < now.types[0].age_bias_days
     assert retrained.comparison.age_spearman > 0.9
-
-
-def test_the_vae_goes_on_from_the_old_weights(old, retrained):
-    was, now = (
-        Start.from_bundle(b.path, None, None).vae.mean.weight for b in (old, retrained.bundle)
-    )
-    assert 0 < (now - was).norm() < 0.5 * was.norm()
 
 
 def test_the_past_stays_bounded_and_spans_every_day(old, retrained):

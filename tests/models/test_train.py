@@ -8,7 +8,10 @@ import pytest
 import soundfile
 import soxr
 from scipy.stats import spearmanr
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import v_measure_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from rig.audio.find import find_recordings
 from rig.audio.recording import Recording
@@ -57,6 +60,33 @@ def test_predicted_age_ranks_the_next_days_hidden_maturity(tomorrow):
     assert spearmanr(maturity, ages, nan_policy="omit").statistic >= 0.92
 
 
+def test_the_next_days_predicted_age_is_in_true_days(tomorrow):
+    _, maturity, _, ages = (column[np.isfinite(tomorrow[3])] for column in tomorrow)
+    assert abs(np.mean(ages - maturity)) < 0.7
+    assert np.polyfit(maturity, ages, 1)[0] == pytest.approx(1, abs=0.15)
+
+
+def test_a_ridge_on_the_latent_alone_ranks_maturity_nearly_as_well(bundle):
+    def scored(ages):
+        rows = [
+            (score.syllable, age, sound.maturity_days, score.predicted_age, score.latent)
+            for age, bout in ((age, BIRD.bout(age)) for age in ages)
+            for sound in bout.sounds
+            for span in [(round(t * BIRD.rate) for t in (sound.onset_s, sound.offset_s))]
+            if sound.is_song and (score := bundle.score(bout.samples[slice(*span)]))
+        ]
+        return tuple(map(np.array, zip(*rows, strict=True)))
+
+    names, ages, maturity, full, latents = scored(np.r_[60.5:75:0.2, 75.3:75.9:0.03])
+    losses = []
+    for name in bundle.syllables:
+        learnt, later = (names == name) & (ages < 75), (names == name) & (ages > 75)
+        ridge = make_pipeline(StandardScaler(), RidgeCV()).fit(latents[learnt], ages[learnt])
+        answers = full[later], ridge.predict(latents[later])
+        losses.append(np.subtract(*(spearmanr(maturity[later], x).statistic for x in answers)))
+    assert np.mean(losses) < 0.05
+
+
 def test_the_final_answer_teaches_the_early_one_and_their_agreement_is_kept(bundle, tomorrow):
     _, maturity, names, ages = day(bundle, 75, early=True)
     assert np.mean(names == tomorrow[2]) > 0.95
@@ -86,7 +116,7 @@ def test_a_syllable_keeps_its_name_and_ages_on_a_week_later(bundle, tomorrow):
         pair for pair, _ in Counter(zip(tomorrow[0], tomorrow[2], strict=True)).most_common()[::-1]
     )
     assert np.mean([usual[kind] == name for kind, name in zip(kinds, names, strict=True)]) > 0.95
-    assert np.nanmean(ages) > np.nanmean(tomorrow[3]) + 2.5
+    assert np.nanmean(ages) > np.nanmean(tomorrow[3]) + 4
 
 
 def test_calls_knocks_and_noise_are_other(bundle):
@@ -99,9 +129,9 @@ def test_calls_knocks_and_noise_are_other(bundle):
     assert {bundle.score(noise[:count]).syllable for count in range(800, 8000, 400)} == {"other"}
 
 
-def test_the_evaluation_is_on_the_last_day_and_shows_that_it_reads_young(trained):
+def test_the_evaluation_is_on_the_last_day(trained):
     assert 0.03 < trained.evaluation.held_out / trained.bundle.manifest.training["sounds"] < 0.1
-    assert all(result.age_bias_days < -1 for result in trained.evaluation.types)
+    assert abs(np.mean([result.age_bias_days for result in trained.evaluation.types])) < 1
 
 
 def test_distance_is_one_at_the_edge_of_his_song_and_grows_as_he_leaves_it(bundle):
@@ -120,7 +150,7 @@ def test_distance_is_one_at_the_edge_of_his_song_and_grows_as_he_leaves_it(bundl
     assert np.median(stranger) > 1.2
 
 
-def test_labels_name_real_song_through_retraining_and_a_nominal_hatch_gives_ages(data, tmp_path):
+def test_labels_name_real_song_through_retraining_and_one_mornings_ages_fail(data, tmp_path):
     inputs = [data / "zebra/train", data / "zebra/untyped"]
     bundle = train(
         inputs, tmp_path / "b", hatch=date(2018, 6, 1), recipe="quick", card=False
@@ -136,6 +166,7 @@ def test_labels_name_real_song_through_retraining_and_a_nominal_hatch_gives_ages
     ages = [age for name, age in scored if name == "i"]
     assert np.isfinite(ages).all()
     assert len(set(ages)) > 2
+    assert tuple(bundle.age_failures) == bundle.syllables
 
     renamed = rename(bundle, tmp_path / "renamed", [("i", "intro")]).path
     again = train(
@@ -164,7 +195,7 @@ def test_a_seed_gives_one_bundle_and_a_bad_file_is_named_and_skipped(song, tmp_p
     said = []
     first = train([song], tmp_path / "first", recipe=TOKEN, card=False)
     resumed = train([song], tmp_path / "resumed", recipe=TOKEN, card=False, say=said.append)
-    assert sum("resuming" in line.lower() for line in said) == 4  # two passes, and two fits
+    assert sum("resuming" in line.lower() for line in said) == 2  # both passes over the audio
     monkeypatch.setenv("SONGRIG_CACHE_GB", "0")
     (song / "broken.wav").write_bytes(b"RIFF")
     second = train([song], tmp_path / "second", recipe=TOKEN, card=False, say=said.append)
@@ -175,7 +206,7 @@ def test_a_seed_gives_one_bundle_and_a_bad_file_is_named_and_skipped(song, tmp_p
 def test_an_export_that_differs_from_torch_is_not_written(song, tmp_path, monkeypatch):
     def export_then_drift(scorer, example, export=training.export):
         parts = export(scorer, example)
-        scorer.vae.mean.bias.data += 0.1
+        scorer.offsets += 0.1
         return parts
 
     monkeypatch.setattr(training, "export", export_then_drift)
