@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
+from scipy.ndimage import convolve1d
 
 from rig.ear.bundle import Bundle
 from rig.ear.picture import HIGHEST_HZ
@@ -102,7 +103,9 @@ class Past:
 
 def coarse_room(sound: Sound) -> NDArray[np.float16]:
     """The spectrum of the silence around a sound, as a bundle keeps it."""
-    room = sound.room[:: len(sound.room) // (ROOM_POINTS - 1)]
+    step = len(sound.room) // (ROOM_POINTS - 1)
+    # Each point takes in its neighbours, or a hum between two points would go unseen.
+    room = np.sqrt(convolve1d(sound.room**2, np.ones(step | 1) / (step | 1)))[::step]
     return np.asarray(np.minimum(room, np.finfo(np.float16).max), np.float16)
 
 

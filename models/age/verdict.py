@@ -23,8 +23,9 @@ Mask = NDArray[np.bool_]
 Forecaster = Callable[[Mask], Array]
 """Learns the ages of the marked renditions, and gives the predicted ages of the rest."""
 
-LEAST_DAYS, LEAST_SPAN_DAYS = 4, 7
+LEAST_DAYS = 3
 
+_WEEK_DAYS = 7
 _LEAST_LEARNT, _LEAST_TESTED, _LEAST_BOUTS = 15, 8, 3
 _LEAST_GAIN = 0.5  # of the days that he has really aged
 _SURE = 3.0  # standard errors
@@ -37,6 +38,7 @@ class Forecast:
     """How a model read the later days. Bouts are the units, since their renditions are alike."""
 
     older_days: float  # how much older he was on them than on the days that it learnt from
+    last_learnt_days: float  # how much older he already was on the last of those
     read_days: float  # how much older it read him
     read_error_days: float  # the standard error of that
     slope: float  # of predicted on true age, within the later days
@@ -44,14 +46,16 @@ class Forecast:
     rms_days: float  # of the bouts' errors
 
     @classmethod
-    def of(cls, scores: Array, ages: Array, learnt_age: float) -> "Forecast":
+    def of(cls, scores: Array, ages: Array, learnt: Array) -> "Forecast":
+        """`learnt` has the ages that the model learnt from."""
         scores, true = (_means(values, bouts_of(ages)) for values in (scores, ages))
         errors = scores - true
         by_day = _means(errors, np.floor(true))
         error = max(x.std(ddof=1) / len(x) ** 0.5 for x in (errors, by_day) if len(x) > 1)
         return cls(
-            float(true.mean() - learnt_age),
-            float(scores.mean() - learnt_age),
+            float(true.mean() - learnt.mean()),
+            float(_means(learnt, np.floor(learnt))[-1] - learnt.mean()),
+            float(scores.mean() - learnt.mean()),
             float(error),
             *line(true, scores, np.ones(len(true))),
             float(np.sqrt(np.mean(errors**2))),
@@ -64,6 +68,11 @@ class Forecast:
     @property
     def rises(self) -> bool:
         return self.slope > _SURE * self.slope_error
+
+    @property
+    def goes_on(self) -> bool:
+        """Song that only wanders stays about where it was on the last day that was learnt."""
+        return self.rises or self.read_days > self.last_learnt_days + _SURE * self.read_error_days
 
     @property
     def stalls(self) -> bool:
@@ -93,17 +102,18 @@ def judge(syllable: str, sounds: Sequence[Sound], rate: int, forecast: Forecaste
     """`sounds` are the syllable's dated renditions."""
     ages = np.array([sound.age for sound in sounds])
     days = np.unique(np.floor(ages))
-    if len(days) < LEAST_DAYS or np.ptp(days) + 1 < LEAST_SPAN_DAYS:
-        has = f"{len(days)} days, over {np.ptp(days) + 1:.0f}" if len(days) > 1 else "under 2 days"
-        needs = f"{LEAST_DAYS} days or more, over at least {LEAST_SPAN_DAYS}"
-        return Verdict(syllable, f"it needs song from {needs}, and has {has}")
+    brief = not len(days) or np.ptp(days) + 1 < _WEEK_DAYS
+    # Within a week, two later days must agree, since any one day differs from the day before.
+    if len(days) < LEAST_DAYS + brief:
+        needs = f"{LEAST_DAYS + 1} days, or from {LEAST_DAYS} that span a week"
+        return Verdict(syllable, f"it needs song from {needs}, and has {len(days)}")
     early = ages < days[-math.ceil(len(days) / 3)]
     later = ages[~early]
     if early.sum() < _LEAST_LEARNT or len(later) < _LEAST_TESTED or _bouts(later) < _LEAST_BOUTS:
         return Verdict(syllable, f"its {len(ages)} renditions are too few to test")
 
     def tried(scores: Array) -> Forecast:
-        return Forecast.of(scores, later, ages[early].mean())
+        return Forecast.of(scores, later, ages[early])
 
     song = tried(forecast(early))
     # A change of gain moves the silences, and a bird who grows louder moves them relative to his
@@ -118,6 +128,8 @@ def judge(syllable: str, sounds: Sequence[Sound], rate: int, forecast: Forecaste
         failure = f"it stopped rising: over the last days it moved {song.slope:+.1f} days a day"
     elif silences.rivals(song):
         failure = "it may have learnt the room: the silences alone tell the date about as well"
+    elif brief and not song.goes_on:
+        failure = "it may be chance: an adult's song can wander as far in under a week"
     else:
         failure = ""
     return Verdict(syllable, failure, song, silences)
@@ -129,10 +141,8 @@ def together(verdicts: Sequence[Verdict]) -> tuple[Verdict, ...]:
     tested = [verdict for verdict in verdicts if verdict.song]
     most_fail = 2 * sum(bool(verdict.failure) for verdict in tested) >= len(tested)
     why = "it may be chance: most syllables failed, and it does not clearly rise from day to day"
-    return tuple(
-        replace(v, failure=why) if most_fail and v.song and not (v.failure or v.song.rises) else v
-        for v in verdicts
-    )
+    doubted = [v for v in tested if most_fail and v.song and not (v.failure or v.song.goes_on)]
+    return tuple(replace(v, failure=why) if v in doubted else v for v in verdicts)
 
 
 def verdict_lines(verdicts: Sequence[Verdict], names: Sequence[str]) -> Iterator[str]:

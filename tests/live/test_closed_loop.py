@@ -16,11 +16,8 @@ RATE = 44_100
 
 @pytest.fixture(scope="module")
 def zebra(data, tmp_path_factory):
-    """The hatch date is nominal: it exercises the path, and proves nothing about age."""
     bundle = tmp_path_factory.mktemp("zebra") / "zebra.bundle"
-    songrig(
-        "train", data / "zebra/train", "--out", bundle, "--hatch", "2018-07-01", "--recipe", "quick"
-    )
+    songrig("train", data / "zebra/train", "--out", bundle, "--recipe", "quick")
     return bundle
 
 
@@ -33,7 +30,8 @@ def song(data):
 def test_the_pin_and_zmq_fire_for_exactly_the_logged_hits(zebra, song, tmp_path):
     rule = {
         "on": "end",
-        "score": "predicted_age",
+        "score": "latent",
+        "latent": 0,
         "below_percentile": 50,
         "window": 5,
         "probability": 0.8,

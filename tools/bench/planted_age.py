@@ -68,14 +68,24 @@ def write_song(bird: str, way: str, folder: Path, seed: int) -> pd.DataFrame:
     return pd.DataFrame(truth + write_days(later, [TEST_DAY], count, way, folder / "test", seed))
 
 
+def write_softer(songs: Path, folder: Path) -> None:
+    """The same recordings with 6 dB less gain, under names of their own."""
+    folder.mkdir()
+    for path in find_recordings(songs):
+        samples, rate = soundfile.read(path, dtype="int16")
+        soundfile.write(folder / f"softer{path.name}", np.rint(samples / 2).astype(np.int16), rate)
+
+
 def scored(folder: Path, truth: pd.DataFrame, recipe: str) -> tuple[pd.DataFrame, str]:
     """The truth, beside what `score` says of the sound at each rendition's middle; and how many
     syllables passed training's test of their age."""
     with tempfile.TemporaryDirectory() as scratch:
         bundle, table = Path(scratch, "bundle"), Path(scratch, "scores.csv")
+        write_softer(folder / "test", softer := Path(scratch, "softer"))
+        songs = folder / "train", folder / "test", softer
         for command in (
             ("train", folder / "train", "--hatch", HATCH, "--recipe", recipe, "--out", bundle),
-            ("score", bundle, folder / "train", folder / "test", "--latents", "--out", table),
+            ("score", bundle, *songs, "--latents", "--out", table),
         ):
             subprocess.run([SONGRIG, *map(str, command)], check=True, capture_output=True)
         trained = Bundle.open(bundle)
@@ -83,10 +93,17 @@ def scored(folder: Path, truth: pd.DataFrame, recipe: str) -> tuple[pd.DataFrame
         passed = f"{count - len(trained.age_failures)} of {count}"
         scores = pd.read_csv(table).filter(regex="file|o.*set_s|predicted_age|latent_")
     scores["file"] = [Path(file).name for file in scores["file"]]
+    is_softer = scores["file"].str.startswith("softer")
+    softer_scores = scores[is_softer].assign(file=scores["file"].str.removeprefix("softer"))
+    softer_ages = at_middles(truth, softer_scores)["predicted_age"]
+    return truth.join(at_middles(truth, scores)).assign(softer_age=softer_ages), passed
+
+
+def at_middles(truth: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     middles = truth.assign(middle=(truth["onset_s"] + truth["offset_s"]) / 2).reset_index()
     pairs = middles[["index", "file", "middle"]].merge(scores, on="file")
     pairs = pairs.query("onset_s < middle < offset_s").set_index("index")
-    return truth.join(pairs.filter(regex="predicted_age|latent_")), passed
+    return pairs.filter(regex="predicted_age|latent_")
 
 
 def spectrograms(folder: Path, truth: pd.DataFrame) -> np.ndarray:
@@ -131,8 +148,9 @@ def figures(table: pd.DataFrame) -> list[str]:
     ridge = make_pipeline(StandardScaler(), RidgeCV(np.geomspace(0.1, 1000, 9)))
     latent = ranked(table, table.filter(like="latent_").to_numpy(), ridge)
     bias = (aged["predicted_age"] - aged["maturity"]).mean()
-    share = len(aged) / len(later)
-    return [f"{rank:.3f}", f"{latent:.3f}", f"{bias:+.2f}", f"{slope:.2f}", f"{share:.0%}"]
+    shift = (aged["softer_age"] - aged["predicted_age"]).mean()
+    numbers = rank, latent, bias, slope, shift, len(aged) / len(later)
+    return list(map(format, numbers, (".3f", ".3f", "+.2f", ".2f", "+.2f", ".0%")))
 
 
 def main(
@@ -145,7 +163,7 @@ def main(
     seed: int = 0,
 ) -> None:
     print("| Bird | Planted | Best regression | Score | Latent alone | Bias (days) ", end="")
-    print("| Days for a day | Scored | Passed |\n" + "|---" * 9 + "|")
+    print("| Days for a day | At -6 dB (days) | Scored | Passed |\n" + "|---" * 10 + "|")
     for bird in birds:
         for way in ["his own"] if bird.startswith("virtual") else ways:
             song = folder / f"{Path(bird).name}-{way}-{seed}".replace(" ", "-")

@@ -82,7 +82,12 @@ def nothing(wave, rate, days, pattern, rng):
     return wave.copy()
 
 
-WAYS = {way.__name__: way for way in (gain, pitch, hoarseness, envelope, nothing)}
+def room(wave, rate, days, pattern, rng):
+    """The other control, which should also fail: the song is left alone, and the room changes."""
+    return wave.copy()
+
+
+WAYS = {way.__name__: way for way in (gain, pitch, hoarseness, envelope, nothing, room)}
 
 
 def write_days(
@@ -96,9 +101,10 @@ def write_days(
         song = songs[next(turns)]
         path = folder / sap_name("planted", datetime.combine(HATCH, time()) + timedelta(days=age))
         pieces, rows = zip(*_plant(song, age, way, seed, rng, path.name), strict=True)
-        # At half the level, so that no planted gain clips.
-        samples = np.rint(np.concatenate(pieces) / 2).clip(-32768, 32767).astype(np.int16)
-        soundfile.write(path, samples, song.rate)
+        wave = np.concatenate(pieces) / 2  # so that no planted gain clips
+        if way == "room":
+            wave += _room_noise(wave, song.rate, age - _MIDDLE_DAYS, _pattern(way, seed), rng)
+        soundfile.write(path, np.rint(wave).clip(-32768, 32767).astype(np.int16), song.rate)
         lines = (f"{row.onset_s:.5f},{row.offset_s:.5f},{row.label}\n" for row in rows if row)
         path.with_suffix(".csv").write_text("onset_s,offset_s,label\n" + "".join(lines))
         truth += filter(None, rows)
@@ -127,6 +133,14 @@ def _plant(
         yield wave, Planted(file, *times, label.name, age, maturity)
         read, written = stop, written + len(wave)
     yield song.samples[read:], None
+
+
+def _room_noise(wave, rate, days, pattern, rng):
+    """Noise about 25 dB under the recording, whose spectrum changes by 0.6 dB RMS a day."""
+    hz = np.linspace(0, rate / 2, 129)
+    db = 0.6 * days * _sample(pattern, np.minimum(hz / 10_000, 1), 0.5) - 25
+    taps = signal.firwin2(129, hz, 10 ** (db / 20), fs=rate)
+    return signal.oaconvolve(rng.normal(0, wave.std(), len(wave)), taps, "same")
 
 
 def _pattern(name: str, seed: int) -> np.ndarray:

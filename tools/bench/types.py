@@ -4,6 +4,7 @@
 
 Each bird under DATA has a `train` and a `test` folder. Types are found in the first, and scored by
 V-measure on every typed label of the second; a missed or refused sound counts as one more type.
+A bird with neither folder is scored on the recordings in which his types were found.
 """
 
 import csv
@@ -12,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 import cyclopts
 import numpy as np
@@ -27,6 +29,8 @@ from rig.models.voice.features import track
 from rig.models.voice.repertoire import Repertoire
 from rig.models.voice.voice import voice
 from rig.scoring import score
+
+Many = cyclopts.Parameter(consume_multiple=True)
 
 
 def agreement(table: Path, folder: Path) -> str:
@@ -52,19 +56,24 @@ def main(
     data: Path,
     /,
     *,
-    birds: Sequence[str] = ("zebra", "bengalese"),
+    birds: Annotated[Sequence[str], Many] = ("zebra", "bengalese"),
+    with_voice: bool = True,
     recipe: str = "compact",
     seed: int = 0,
 ) -> None:
     for bird in birds:
         first, later = data / bird / "train", data / bird / "test"
+        if not first.is_dir():
+            first = later = data / bird
         with tempfile.TemporaryDirectory() as folder:
-            for types in ("density", "voice"):
+            for types in ("density", "voice")[: 1 + with_voice]:
                 out, table = Path(folder, f"{types}.bundle"), Path(folder, f"{types}.csv")
                 options = {"recipe": recipe, "seed": seed, "labels": False, "card": False}
                 bundle = train([first], out, types=types, **options).bundle
                 write_csv(table, score(bundle, open_inputs([later])))
                 print(f"{bird:10} train --types {types:8} {agreement(table, later)}", flush=True)
+            if not with_voice:
+                continue
             found = voice([first], Path(folder, "voice"), later=[later], seed=seed)
             print(
                 f"{bird:10} {'voice --later':22}", agreement(Path(folder, "voice/later.csv"), later)

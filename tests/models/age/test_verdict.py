@@ -14,16 +14,18 @@ def unchanged(days):
     return 0 * days
 
 
-def verdict(maturity, days=range(60, 75), hum=unchanged, gain=unchanged, voice=unchanged, seed=0):
+def verdict(
+    maturity, days=range(60, 75), hum=unchanged, gain=unchanged, voice=unchanged, seed=0, each=4
+):
     """`maturity` is in days, and the other changes are in natural logs. Each is a function of the
-    days since the first."""
+    days since the first. A bout has `each` renditions."""
     rng = np.random.default_rng(seed)
-    ages = np.repeat([day + part for day in days for part in np.linspace(0.3, 0.8, 6)], 4)
+    ages = np.repeat([day + part for day in days for part in np.linspace(0.3, 0.8, 6)], each)
     since = ages - ages.min()
     latents = rng.normal(size=(len(ages), 32))
     latents[:, 0] = rng.normal(maturity(since), 3)
-    rooms = np.exp(rng.normal(3, 0.1, (len(ages), 65)) + gain(since)[:, None])
-    rooms[:, 7] *= np.exp(hum(since))
+    rooms = np.exp(rng.normal(3, 0.1, (len(ages), 257)) + gain(since)[:, None])
+    rooms[:, 30] *= np.exp(hum(since))
     levels = np.exp(gain(since) + voice(since))
     sounds = [
         Sound((WAVE * level).astype(np.int16), room, 0, 0, 0, True, age, None)
@@ -48,9 +50,19 @@ def test_an_adults_fails(seed):
     assert "does not follow his age" in verdict(unchanged, seed=seed).failure
 
 
-@pytest.mark.parametrize("days", [[60], [60, 63, 64, 65], [60, 67, 74]])
+@pytest.mark.parametrize("days", [[60], [60, 74], [60, 63, 65]])
 def test_too_few_days_fail_however_well_he_grows(days):
-    assert "needs song from 4 days or more, over at least 7" in verdict(growing, days).failure
+    assert "needs song from 4 days, or from 3 that span a week" in verdict(growing, days).failure
+
+
+@pytest.mark.parametrize("days", [[60, 67, 74], range(60, 65)])
+def test_a_few_days_pass_if_they_show_him_growing(days):
+    assert not verdict(growing, days, each=40).failure
+
+
+def test_within_a_week_song_that_stays_where_it_last_was_fails():
+    wandered = verdict(lambda days: 3 * np.minimum(days, 3.7), [60, 63, 64, 65])
+    assert "can wander" in wandered.failure
 
 
 def test_one_change_that_then_stops_is_not_growth():
