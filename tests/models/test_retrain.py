@@ -76,7 +76,7 @@ def test_only_a_sessions_clean_renditions_are_learnt_from(old, session, monkeypa
     arguments = old.rate, old.levels, old.hatch, 10_000, rng, Progress(len)
     sounds = gather(sources, [None] * len(sources), *arguments).sounds
     middles = [sources[s.source].start + s.onset + len(s.samples) // 2 for s in sounds]
-    logged = session.table("renditions")
+    logged = tables.sounds(session)
     learnt = np.searchsorted(middles, logged["onset"]) < np.searchsorted(middles, logged["offset"])
     table = tables.renditions(session)
     lit, noisy = table["lit"] > 0, table["noise"]

@@ -11,7 +11,7 @@ from rig.models.train import train
 from tests.models.trainees import BIRD, TOKEN
 from tests.support import protocol_text, write
 
-RULE = {"score": "predicted_age", "hit": "below", "percentile": 30}
+RULE = {"on": "end", "score": "predicted_age", "below_percentile": 30}
 
 
 def load(bundle, folder, **keys):

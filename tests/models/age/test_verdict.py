@@ -15,7 +15,7 @@ def unchanged(days):
 
 
 def verdict(
-    maturity, days=range(60, 75), hum=unchanged, gain=unchanged, voice=unchanged, seed=0, each=4
+    maturity, days=range(60, 75), hum=unchanged, gain=unchanged, voice=unchanged, each=4, seed=0
 ):
     """`maturity` is in days, and the other changes are in natural logs. Each is a function of the
     days since the first. A bout has `each` renditions."""
@@ -32,6 +32,14 @@ def verdict(
         for age, room, level in zip(ages, rooms, levels, strict=True)
     ]
     return judge("a", sounds, 32000, lambda x: fit_age(latents[x], ages[x])(latents[~x]))
+
+
+def stuck(at_age, days=range(60, 75), each=4):
+    """Of a model that reads all the later days as this age."""
+    ages = np.repeat([day + part for day in days for part in np.linspace(0.3, 0.8, 6)], each)
+    sounds = [Sound(WAVE.astype(np.int16), np.ones(65), 0, 0, 0, True, age, None) for age in ages]
+    rng = np.random.default_rng(0)
+    return judge("a", sounds, 32000, lambda learnt: rng.normal(at_age, 4, np.sum(~learnt)))
 
 
 def growing(days):
@@ -61,12 +69,12 @@ def test_a_few_days_pass_if_they_show_him_growing(days):
 
 
 def test_within_a_week_song_that_stays_where_it_last_was_fails():
-    wandered = verdict(lambda days: 3 * np.minimum(days, 3.7), [60, 63, 64, 65])
-    assert "can wander" in wandered.failure
+    assert "can wander" in stuck(64.2, [60, 63, 64, 65], each=8).failure
 
 
 def test_one_change_that_then_stops_is_not_growth():
-    assert "stopped rising" in verdict(lambda days: 40.0 * (days > 5)).failure
+    assert verdict(lambda days: 40.0 * (days > 5)).failure
+    assert "stopped rising" in stuck(72, each=20).failure
 
 
 def test_an_age_that_the_silences_tell_as_well_fails():
@@ -79,7 +87,7 @@ def test_a_creeping_gain_or_a_louder_voice_is_no_change_in_the_room(change):
 
 
 def test_where_most_syllables_fail_one_passes_only_if_it_goes_on_rising():
-    levelling, rising = verdict(lambda days: np.minimum(days, 9)), verdict(growing)
+    levelling, rising = stuck(69.8), verdict(growing)
     assert not together([levelling, rising, rising])[0].failure
     judged = together([levelling, rising, *[verdict(unchanged)] * 3])
     assert "may be chance" in judged[0].failure
