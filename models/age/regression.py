@@ -45,7 +45,7 @@ class Regression(NamedTuple):
 
 def bouts_of(ages: NDArray[np.floating]) -> Array:
     """Renditions in the same five minutes are too alike to count apart."""
-    return np.floor(ages.astype(float) * _BOUTS_A_DAY)
+    return np.asarray(np.floor(ages.astype(float) * _BOUTS_A_DAY))
 
 
 def fit_age(latents: NDArray[np.floating], ages: Array) -> AgeModel:

@@ -166,7 +166,7 @@ def _rooms(sounds: Sequence[Sound], rate: int) -> Array:
     """The log spectrum of the silence around each sound, at the points that a bundle remembers."""
     spectra = np.array([coarse_room(sound) for sound in sounds], float)
     heard = np.linspace(0, rate / 2, ROOM_POINTS) <= HIGHEST_HZ
-    return np.log(spectra[:, heard] + 0.01)
+    return np.asarray(np.log(spectra[:, heard] + 0.01))
 
 
 def _means(values: Array, groups: Array) -> Array:
