@@ -6,7 +6,7 @@ import torch
 from pydantic import ValidationError
 
 from rig.ear.ava_picture import AvaSettings
-from rig.ear.detector import RATES
+from rig.ear.segmenter.stream import RATES
 from rig.errors import SongrigError
 from rig.settings import read_text
 

@@ -1,5 +1,6 @@
 """The sounds to learn from: heard by the live ear, and drawn evenly over the days."""
 
+import hashlib
 import heapq
 import math
 from collections import Counter, defaultdict
@@ -13,7 +14,7 @@ from itertools import groupby, zip_longest
 import numpy as np
 
 from rig.audio.source import Source
-from rig.ear.levels import Levels
+from rig.ear.segmenter.network import Weights
 from rig.ear.spectra import Floats
 from rig.errors import SongrigError
 from rig.units import Samples, age_at
@@ -43,20 +44,22 @@ class Sound:
     sung: bool  # the ear took its phrase for song
     age: float  # NaN without a hatch date or a recording time
     label: str | None  # None where nobody has labelled; "" where labels give it no name
+    retracted: bool = False  # the ear took it back, so it is only an example for the early answer
 
 
 @dataclass(frozen=True)
 class Corpus:
     rate: int
-    levels: Levels
+    segmenter: Weights
     sounds: Sequence[Sound]  # in order of time
+    retracted: Sequence[Sound] = ()
 
 
 def gather(
     sources: Sequence[Source],
     labels: Sequence[Annotation | None],
     rate: int,
-    levels: Levels,
+    segmenter: Weights,
     hatch: date | None,
     most: int,
     rng: np.random.Generator,
@@ -76,8 +79,8 @@ def gather(
     # A session offers about twice its day's share: a round figure, which one more day seldom moves.
     count = len(days) + sum(source.duration_s // DAY_S for source in sources)
     offered = max(min(1 << int(2 * most / max(count, 1)).bit_length(), most), _LEAST_OFFERED)
-    settings = rate, levels, offered
-    task = Task("Listening", partial(listen, *settings), settings)
+    key = rate, hashlib.sha256(segmenter.tobytes()).hexdigest(), offered
+    task = Task("Listening", partial(listen, rate, segmenter, offered), key)
     ordered = [sources[index] for _, index in order]
     first = max(  # enough, if there are two sounds a second
         sum(turn < _LEAST_SOURCES_A_DAY for turn, _ in order),
@@ -108,7 +111,9 @@ def gather(
                     [(fullest, _)] = sizes.most_common(1)
                     sizes[fullest] -= len(heapq.heappop(kept[fullest])[1])
     chosen = [sound for heap in kept.values() for _, phrase in heap for sound in phrase]
-    return Corpus(rate, levels, sorted(chosen, key=lambda sound: (sound.source, sound.onset)))
+    chosen.sort(key=lambda sound: (sound.source, sound.onset))
+    retracted = [sound for sound in chosen if sound.retracted]
+    return Corpus(rate, segmenter, [sound for sound in chosen if not sound.retracted], retracted)
 
 
 def _in_rounds(
@@ -130,10 +135,10 @@ def _sounds(
     hatch: date | None,
 ) -> Iterator[Sound]:
     born = age_at(source.started, hatch) if source.started and hatch else math.nan
-    columns = (table[name].tolist() for name in ("onset", "phrase", "sung"))
-    for samples, room, onset, phrase, sung in zip(
+    columns = (table[name].tolist() for name in ("onset", "phrase", "sung", "retracted"))
+    for samples, room, onset, phrase, sung, retracted in zip(
         unpacked(table), table["room"], *columns, strict=True
     ):
         label = labels.name_of(onset / rate, (onset + len(samples)) / rate) if labels else None
         age = born + onset / rate / DAY_S
-        yield Sound(samples, room.copy(), index, onset, phrase, sung, age, label)
+        yield Sound(samples, room.copy(), index, onset, phrase, sung, age, label, retracted)

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 from torch import Tensor, nn
 
 from rig.ear.early import DEFAULT_EARLY_MS
-from rig.ear.glance import columns_by
+from rig.ear.glance import MOMENTS_MS, columns_by
 
 from .early_age import EarlyAge
 from .early_names import Namer, hints
@@ -21,21 +21,25 @@ _SHORT_MS = 20  # most lessons end here, since the first moments are the hard on
 _SHORT_TO_LONG = 4
 _VIEWS_A_STEP = 8
 _RIVALS = 1.5
-_REPORTED_MS = (9, DEFAULT_EARLY_MS, 20, 30, 45, 60, 100)
+# The first few milliseconds say less than the network believes, so there its place counts double.
+_HINT_WEIGHTS = np.interp(MOMENTS_MS, [7, DEFAULT_EARLY_MS], [2, 1])
+_REPORTED_MS = (7, DEFAULT_EARLY_MS, 20, 30, 45, 60, 100)
 
 
 class EarlyModel(nn.Module):
     """A glance and its place in; its type (one past the last for `other`) and age out."""
 
     hints: Tensor
+    hint_weights: Tensor
 
     def __init__(self, namer: Namer, hints: Tensor, age: EarlyAge | None) -> None:
         super().__init__()
         self.namer, self.age = namer, age
         self.register_buffer("hints", hints)
+        self.register_buffer("hint_weights", torch.tensor(_HINT_WEIGHTS).float())
 
     def forward(self, glance: Tensor, moment: Tensor, place: Tensor) -> tuple[Tensor, Tensor]:
-        kind = (self.namer.latest(glance) + self.hints[place]).argmax(1)
+        kind = (self.namer.latest(glance) + self.hints[place] * self.hint_weights[moment]).argmax(1)
         return kind, self.age(glance, moment, kind) if self.age else moment * math.nan
 
     @torch.no_grad()

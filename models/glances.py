@@ -66,15 +66,15 @@ def heard(opening: Opening, count: int, rate: int, rng: np.random.Generator) -> 
 
 
 def faint(opening: Opening, count: int, rate: int, rng: np.random.Generator) -> tuple[Wave, bool]:
-    """By a quieter bird, and from the onset as it was in the end."""
-    wave = opening.sound.samples[opening.lead :][:count]
+    """By a quieter bird."""
+    wave = opening.sound.samples[:count]
     return wave + rng.uniform(0, 1.5) * noise(opening.sound.room, len(wave), rng), True
 
 
 def varied(opening: Opening, count: int, rate: int, rng: np.random.Generator) -> tuple[Wave, bool]:
     """On another day, from another perch, or in the echo of our noise; seldom, no syllable."""
     sound = opening.sound
-    start = rng.choice([0, opening.lead]) + round(rng.laplace(0, rng.choice(_SLIPS_S)) * rate)
+    start = round(rng.laplace(0, rng.choice(_SLIPS_S)) * rate)
     early = noise(sound.room, 64 - start, rng)[:-start] if start < 0 else np.empty(0)
     samples = sound.samples[min(max(start, 0), len(sound.samples) // 2) :][: count * 9 // 8]
     if rng.random() < _STRANGE_SHARE:

@@ -9,8 +9,9 @@ import torch
 from pydantic import TypeAdapter
 
 from rig import __version__
-from rig.audio.source import Source
-from rig.ear.bundle import Bundle, Manifest, pack
+from rig.ear.bundle import SEGMENTER, Bundle, Manifest, pack
+from rig.ear.picture import WHOLE
+from rig.ear.segmenter.network import pack_weights
 from rig.errors import SongrigError
 from rig.work.workers import Workers
 
@@ -29,6 +30,7 @@ from .progress import Progress
 from .same_bird import why_not_his
 from .scorer import CompactScorer, Lesson, Scorer, ThesisScorer
 from .sketch import Sketch
+from .song_profile import song_profile
 from .start import Start, in_proportion
 from .syllable_types import LEAST_EXAMPLES, Types, find_types, keep_types
 from .vae import LATENT_SIZE
@@ -51,7 +53,6 @@ class Trained:
 
 def learn(
     start: Start,
-    sources: Sequence[Source],
     corpus: Corpus,
     out: Path,
     where: str,
@@ -64,9 +65,11 @@ def learn(
     sounds, new = [*past.sounds, *corpus.sounds], len(past.sounds)  # `new` is the first new row
     progress.say(f"Drawing {len(sounds):,} sounds...")
     picture = start.picture or recipe.picture(sounds, rate)
-    views = Views.of(sounds, rate, picture, rng)
+    views = old_views = Views.of(sounds, rate, picture, rng)
+    if start.old and start.old.extent != WHOLE:  # it must see the song as it learnt to
+        old_views = Views.of(sounds, rate, picture, rng, start.old.extent)
     sketch = Sketch(views.heard)
-    types, scores = _types(start, past, corpus, views, sketch, where, rng)
+    types, scores = _types(start, past, corpus, views, old_views, sketch, where, rng)
     ages, count = np.array([sound.age for sound in sounds]), len(types.names)
     _refuse_hopeless(start, types[new:], ages[types.kinds < count], views.heard, where)
     vae = start.vae or (recipe.vae() if recipe.vae else None)
@@ -74,11 +77,11 @@ def learn(
         recipe=recipe.name,
         ava=picture,
         rate=rate,
-        levels=corpus.levels,
         bird=start.bird,
         hatch=start.hatch,
         syllables=types.names,
         renamed=start.old.manifest.renamed if start.old else {},
+        song=song_profile(corpus, types.kinds[new:], count),
         has_age=start.hatch is not None,
         latent_size=vae.latent_size if vae else LATENT_SIZE,
     )
@@ -100,7 +103,7 @@ def learn(
     tried = Answers.of_scorer(trial, views.heard[np.flatnonzero(unseen)])
     held = tried[first - len(sounds) :]
     evaluation, comparison = _judge(
-        trial, held, start.old, views[first:], types[first:], ages[first:]
+        trial, held, start.old, views[first:], old_views[first:], types[first:], ages[first:]
     )
     for line in (*evaluation.lines(), *(comparison.lines() if comparison else ())):
         progress.say(line)
@@ -113,13 +116,13 @@ def learn(
         progress.say(line)
     song = (types.kinds[first:] >= 0) & (types.kinds[first:] < count)
     scorer.usual_distance.fill_(np.quantile(held.distances[song | ~song.any()], 0.95) + 1e-6)
-    parts = export(scorer, views.heard)
+    parts = export(scorer, views.heard) | {SEGMENTER: pack_weights(corpus.segmenter)}
     teacher = Bundle(pack(manifest.model_copy(update={"renamed": {}}), parts), out)
     check(teacher, scorer, views.heard)
 
     progress.say("Teaching the early answer...")
     most = recipe.most_early_sounds
-    openings = find_openings(sources, corpus, types[new:], teacher, most, rng, workers)
+    openings = find_openings(corpus, types[new:], teacher, most, rng)
     openings += remembered_openings(past, teacher)
     taught = teach(openings, count, first - new, rate, recipe.early_steps, rng)
     for line in taught.lines():
@@ -151,6 +154,7 @@ def _types(
     past: Past,
     corpus: Corpus,
     views: Views,
+    old_views: Views,
     sketch: Sketch,
     where: str,
     rng: np.random.Generator,
@@ -162,7 +166,7 @@ def _types(
         clusters = voice_clusters(corpus, rng) if start.by_voice else None
         return find_types(corpus.sounds, sketches, rng, clusters), np.full(len(views), np.nan)
     other = len(start.old.manifest.syllables)
-    old = Answers.of_bundle(start.old, views.heard, other)
+    old = Answers.of_bundle(start.old, old_views.heard, other)
     if why := why_not_his(start.past, corpus.sounds, old[new:], other, corpus.rate):
         raise SongrigError(
             f"{where}: this seems to be another bird, since {start.old.path} {why}. "
@@ -186,7 +190,8 @@ def _refuse_hopeless(start: Start, new: Types, ages: Array, heard: Pictures, whe
     if start.hatch and np.isfinite(ages).sum() < _LEAST_SONG:
         raise SongrigError(f"{where}: too little dated song to learn ages; leave out --hatch")
     pixels = heard.ava[:: len(heard) // 200 + 1]
-    if start.picture and ((pixels > 0) & (pixels < 1)).float().mean() < 1e-3:
+    grey, white = ((pixels > 0) & (pixels < 1)).float().mean(), (pixels >= 1).float().mean()
+    if start.picture and grey < max(1e-3, 0.1 * float(white)):
         raise SongrigError(
             f"{where}: the pictures are blank. `spec_min_val` and `spec_max_val` are taken at the "
             "scale of 16-bit samples: if AVA read floating-point files, add 10.4 to both"
@@ -194,12 +199,19 @@ def _refuse_hopeless(start: Start, new: Types, ages: Array, heard: Pictures, whe
 
 
 def _judge(
-    scorer: Scorer, heard: Answers, old: Bundle | None, views: Views, types: Types, ages: Array
+    scorer: Scorer,
+    heard: Answers,
+    old: Bundle | None,
+    views: Views,
+    old_views: Views,
+    types: Types,
+    ages: Array,
 ) -> tuple[Evaluation, Comparison | None]:
     evaluation = evaluate(heard, Answers.of_scorer(scorer, views.faint), types, ages)
     if not old:
         return evaluation, None
-    was, faint = (Answers.of_bundle(old, x, len(types.names)) for x in (views.heard, views.faint))
+    seen = old_views.heard, old_views.faint
+    was, faint = (Answers.of_bundle(old, pictures, len(types.names)) for pictures in seen)
     alike = agreement(was, heard, len(types.names))
     return evaluation, Comparison(old.id, evaluate(was, faint, types, ages), *alike)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rig.ear.bundle import FORMAT, Bundle
+from rig.ear.bundle import Bundle
 from rig.ear.heard import OTHER
 from rig.errors import SongrigError
 from rig.newfile import new_file
@@ -56,7 +56,7 @@ def rename(
     if set(renamed.values()) == {OTHER}:
         raise SongrigError(f"{bundle.path} would have no syllable left")
     differing = {learnt[kind]: to for kind, to in renamed.items() if to != learnt[kind]}
-    manifest = bundle.manifest.model_copy(update={"renamed": differing, "format": FORMAT})
+    manifest = bundle.manifest.model_copy(update={"renamed": differing})
     new = bundle.with_manifest(manifest, Path(out))
     with new_file(new.path) as draft:
         draft.write_bytes(new.content)

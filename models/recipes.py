@@ -18,6 +18,7 @@ class Recipe:
     name: str
     vae: type[ThesisVae] | None  # None for the conditional VAE, which takes no steps
     picture: Callable[[Sequence[Sound], int], AvaSettings | None]  # one beside the compact picture
+    segmenter_steps: int
     most_sounds: int
     vae_steps: Callable[[int], int]  # for so many sounds; a quarter as many follow the evaluation
     classifier_steps: int
@@ -51,6 +52,7 @@ COMPACT = Recipe(
     "compact",
     vae=None,
     picture=lambda sounds, rate: None,
+    segmenter_steps=150,
     most_sounds=20_000,
     vae_steps=lambda sounds: 0,
     classifier_steps=1500,
@@ -61,6 +63,7 @@ COMPACT = Recipe(
 QUICK = replace(
     COMPACT,
     name="quick",
+    segmenter_steps=50,
     most_sounds=2000,
     classifier_steps=300,
     most_early_sounds=600,

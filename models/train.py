@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from rig.audio.recording import Recording
 from rig.audio.source import Source
+from rig.ear.bundle import SEGMENTER
 from rig.errors import SongrigError
 from rig.inputs import in_parts, open_inputs
 from rig.newfile import new_file, refuse_existing
@@ -24,10 +25,10 @@ from .corpus import PART_S, gather
 from .labels import Annotation, LabelFinder
 from .labels.corrections import outranked
 from .learning import Trained, learn
-from .levels import find_levels
 from .one_bird import one_bird
 from .progress import Progress
 from .recipes import COMPACT, Recipe, find_recipe
+from .segmenter.training import adapt
 from .start import Start
 
 _FEWEST_SOUNDS = 40  # two bouts or so
@@ -82,20 +83,17 @@ def train(
         torch.manual_seed(seed)
         rng = np.random.default_rng(seed)
         marks = _labels(inputs, sources, say) if labels else [None] * len(sources)
-        if start.old:  # new song must be cut as the remembered song was, or the cut would be age
-            levels = start.old.levels
-        else:
-            say(f"Finding the levels of {len(sources):,} recordings...")
-            by_people = [each.labels if each and not each.by_model else None for each in marks]
-            levels = find_levels(sources, rate, by_people)
-        most = start.recipe.most_sounds
-        corpus = gather(sources, marks, rate, levels, start.hatch, most, rng, progress, workers)
+        most, steps = start.recipe.most_sounds, start.recipe.segmenter_steps
+        # Unless people say otherwise, new song is cut as the old was, lest the cut pass for age.
+        before = start.old.segmenter if start.old and SEGMENTER in start.old.parts else None
+        segmenter = adapt(sources, marks, rate, steps, rng, progress, before, before is None)
+        corpus = gather(sources, marks, rate, segmenter, start.hatch, most, rng, progress, workers)
         if len(corpus.sounds) < _FEWEST_SOUNDS:
             raise SongrigError(
                 f"{where}: too little song to learn from: {len(corpus.sounds)} sounds on channel "
                 f"{channel}, and training needs {_FEWEST_SOUNDS} or more"
             )
-        trained = learn(start, sources, corpus, out, where, seed, rng, workers)
+        trained = learn(start, corpus, out, where, seed, rng, workers)
         draft.write_bytes(trained.bundle.content)
     say(f"Wrote {out} (bundle {trained.bundle.id}).")
     if card:

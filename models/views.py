@@ -11,7 +11,7 @@ from scipy import fft
 from torch import Tensor
 
 from rig.ear.ava_picture import SIDE, AvaPainter, AvaSettings
-from rig.ear.picture import BANDS, COLUMNS, MEASURES, Painter
+from rig.ear.picture import BANDS, COLUMNS, MEASURES, WHOLE, Extent, Painter
 from rig.ear.spectra import Floats
 
 from .corpus import Sound
@@ -29,8 +29,15 @@ class Pictures:
     ava: Tensor  # likewise; of no size where AVA's picture is not wanted
 
     @classmethod
-    def of(cls, waves: Iterable[Wave], count: int, rate: int, settings: AvaSettings | None) -> Self:
-        paint, paint_ava = Painter(rate), settings and AvaPainter(settings, rate)
+    def of(
+        cls,
+        waves: Iterable[Wave],
+        count: int,
+        rate: int,
+        settings: AvaSettings | None,
+        extent: Extent,
+    ) -> Self:
+        paint, paint_ava = Painter(rate, extent), settings and AvaPainter(settings, rate)
         pixels = np.empty((count, COLUMNS, BANDS), np.float16)
         measures = np.empty((count, MEASURES), np.float32)
         ava = np.empty((count, SIDE, SIDE if settings else 0), np.float16)
@@ -63,11 +70,18 @@ class Views:
 
     @classmethod
     def of(
-        cls, sounds: Sequence[Sound], rate: int, ava: AvaSettings | None, rng: np.random.Generator
+        cls,
+        sounds: Sequence[Sound],
+        rate: int,
+        ava: AvaSettings | None,
+        rng: np.random.Generator,
+        extent: Extent = WHOLE,
     ) -> Self:
         """The last two only teach names, so they never need AVA's picture."""
         heard, faint, grown, strange = (
-            Pictures.of((view(sound, rate, rng) for sound in sounds), len(sounds), rate, wanted)
+            Pictures.of(
+                (view(each, rate, rng) for each in sounds), len(sounds), rate, wanted, extent
+            )
             for view, wanted in ((_heard, ava), (_faint, ava), (_grown, None), (strange_wave, None))
         )
         stretch = rng.normal(0, _GROWTH, len(sounds))  # apart from the change in pitch
@@ -98,8 +112,10 @@ def _heard(sound: Sound, rate: int, rng: np.random.Generator) -> Wave:
 
 
 def _faint(sound: Sound, rate: int, rng: np.random.Generator) -> Wave:
-    lost = rng.integers(0, min(rate // 1000, len(sound.samples) // 4) + 1, 2)
-    wave = sound.samples[lost[0] : len(sound.samples) - lost[1]]
+    """In more noise, a cut may fall 1 ms short, and more often runs on by a little."""
+    most = rate // 500
+    gained = rng.integers(-min(most // 2, len(sound.samples) // 4), most + 1, 2)
+    wave = np.pad(sound.samples, most)[most - gained[0] : most + len(sound.samples) + gained[1]]
     return wave + rng.uniform(0.5, 2.2) * noise(sound.room, len(wave), rng)
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from rig.audio.playlist import mask_spans, masks_of
 from rig.audio.source import Source
 from rig.ear.bundle import Bundle
-from rig.ear.detector import MEMORY_S, period_s
 from rig.ear.ear import Ear
 from rig.ear.heard import Rendition
+from rig.ear.segmenter.stream import MEMORY_S, period_s
 from rig.errors import SongrigError
 from rig.inputs import file_names, start_s
 from rig.session.covered import as_known, named_as_hit, named_early
@@ -111,7 +111,7 @@ def _hear(bundle: Bundle, early_ms: Sequence[float], part: _Part, advance: Advan
     collected = Collector()
     collected.add(renditions_in(part.source, Ear(bundle.rate, bundle, early_ms=early_ms), advance))
     logged = collected.table("renditions")
-    del logged["bundle"], logged["picture_us"], logged["model_us"]
+    del logged["bundle"], logged["song_score"], logged["picture_us"], logged["model_us"]
     before = logged["onset"] < part.from_s * bundle.rate
     logged["bout"] -= logged["bout"][before].max(initial=-1) + 1
     return select(logged, ~before & (logged["onset"] < part.until_s * bundle.rate))

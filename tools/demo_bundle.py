@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rig.ear.bundle import FINAL_MODEL, pack
+from rig.ear.bundle import FINAL_MODEL, SEGMENTER, pack
 from rig.ear.early import EARLY_MODEL
 from rig.models.past import PAST_TABLE
 from rig.models.train import train
@@ -20,7 +20,7 @@ if __name__ == "__main__":
         demo.BIRD.write(song, demo.TRAINING_DAYS, BOUTS_PER_DAY)
         whole = train([song], bundle, hatch=demo.BIRD.hatch, card=False, say=print).bundle
     # The rest is most of the file, and is only for retraining and for the card.
-    parts = {name: whole.parts[name] for name in (FINAL_MODEL, EARLY_MODEL)}
+    parts = {name: whole.parts[name] for name in (SEGMENTER, FINAL_MODEL, EARLY_MODEL)}
     # From these two columns `check` knows how long each syllable lasts.
     with np.load(io.BytesIO(whole.parts[PAST_TABLE])) as past:
         np.savez(lengths := io.BytesIO(), stops=past["stops"], kinds=past["kinds"])

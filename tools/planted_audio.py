@@ -71,7 +71,7 @@ def lit_session(bird: Juvenile, out: Path, ages: Sequence[float], cost_days: flo
             song / sap_name(bird.name, bout.started), bout.samples[start:stop], bird.rate
         )
     sources = sorted(map(_Simulated.open, song.iterdir()), key=lambda source: str(source.started))
-    run(Experiment.load(protocol), out / "session", sources, fast=True, seed=SEED)
+    run(Experiment.load(protocol, BUNDLE), out / "session", sources, fast=True, seed=SEED)
     return out / "session"
 
 

@@ -23,7 +23,7 @@ from .room import Room
 Spans = NDArray[np.int64]  # onsets and offsets in samples, a row each
 
 _PHRASE_GAP_MS = 200
-_MARGIN_MS = 400  # for the detector to find the floor in
+_MARGIN_MS = 400  # for the segmenter to find the floor in
 _SHORTEST_MS, _LONGEST_MS = 250, 8000
 _PIECE_S, _SEARCHED_S = 60, 4 * 3600
 
@@ -63,7 +63,7 @@ def sample_bouts(
 
 
 def find_phrases(samples: Samples, rate: int) -> list[Spans]:
-    """The runs of close sounds that the ear takes for song. Every bird gets the same levels."""
+    """The runs of close sounds that the ear takes for song. One network cuts every bird."""
     events = Ear(rate).hear(samples)
     sung = {event.at for event in events if isinstance(event, Song)}
     sounds = [event for event in events if isinstance(event, Rendition) and not event.cut]

@@ -1,7 +1,7 @@
 """Puts every bird in the same room.
 
 Noise cannot be taken out of a recording, but it can be added. Each bout is brought to one level,
-and its noise is topped up, frequency by frequency, to that of the noisiest bird. The detector and
+and its noise is topped up, frequency by frequency, to that of the noisiest bird. The segmenter and
 the VAE then meet the same noise in every bird, and cannot tell birds apart by it.
 """
 

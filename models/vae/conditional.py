@@ -12,7 +12,7 @@ in which a rendition moves when the bird is quieter. No single rendition's age e
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag, hadamard
+from scipy.linalg import hadamard
 from sklearn.linear_model import RidgeCV
 
 from ..age.regression import LEAST_RENDITIONS, Array, regress
@@ -22,9 +22,9 @@ from .features import Cosines
 SPREAD = 3.0
 """The RMS distance of a type's latents from their mean."""
 
-_COMPONENTS = 56  # of the cosines, for the regression that weighs the groups
+_COMPONENTS = 56  # of a group of cosines, for the regression that weighs the groups
 _LEVELLED = 0.75  # how far each cosine is scaled to the same variance: 1 would be wholly
-_MEASURES_WITHOUT_AGE = 0.4  # their weight beside the cosines
+_WEIGHTS_WITHOUT_AGE = (0.4, 0.9, 0.4, 0.4)  # the cosines' two groups, the measures, and `before`
 _LEAST_WEIGHT = 0.05  # of a group beside the strongest, so that the latent still describes it
 # What a day that is lost to faintness costs, against a day of plain error: in each, and on average.
 _STEADY_EACH, _STEADY_MEAN = 0.1, 4.0
@@ -50,10 +50,9 @@ def fit_encoder(heard: Array, faint: Array, ages: Array, before: Array | None = 
     centre = heard.mean(axis=0)
     centred = heard - centre
     parts = _bases(centred)
-    basis = block_diag(*parts)
     if before is not None:
         parts.append(before[:, None] / ((centred @ before).std() + 1e-9))
-        basis = np.column_stack([basis, parts[-1]])
+    basis = np.column_stack(parts)
     groups = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     x, shifts = centred @ basis, (faint - heard) @ basis
     usual = shifts.mean(axis=0)
@@ -63,7 +62,7 @@ def fit_encoder(heard: Array, faint: Array, ages: Array, before: Array | None = 
         _, weights, information = regress(x, ages, groups, unsteady)
         weights = np.maximum(weights, _LEAST_WEIGHT * weights.max())
     else:
-        weights, information = np.where(groups, _MEASURES_WITHOUT_AGE, 1), 10 / len(x)
+        weights, information = np.take(_WEIGHTS_WITHOUT_AGE, groups), 10 / len(x)
     noises, axes = np.linalg.eigh(information * unsteady * np.outer(weights, weights))
     whiten = weights[:, None] * axes / np.sqrt(1 + noises.clip(0))
     matrix = whiten @ _posterior_mean(x @ whiten)
@@ -74,18 +73,21 @@ def imitate(features: Array, scores: Array) -> Array | None:
     """Weights that give another model's scores from these features, if there are enough to tell."""
     if len(scores) < _LEAST_IMITATED:
         return None
-    basis = block_diag(*_bases(features - features.mean(axis=0), Cosines.size))
+    basis = np.column_stack(_bases(features - features.mean(axis=0), Cosines.size))
     ridge = RidgeCV(np.geomspace(1e-6, 1, 13) * len(scores)).fit(features @ basis, scores)
     return np.asarray(basis @ ridge.coef_)
 
 
 def _bases(centred: Array, components: int = _COMPONENTS) -> list[Array]:
-    """For the cosines and for the measures, a map to columns whose variances add up to 1."""
+    """For each group of cosines and for the measures, a map to columns whose variances add to 1."""
     cosines, measures = np.split(centred, [Cosines.size], axis=1)
-    scales = Cosines.smoothness() / (cosines.std(axis=0) + 1e-3) ** _LEVELLED
-    axes = np.linalg.eigh((cosines * scales).T @ (cosines * scales))[1][:, -components:]
-    bases = scales[:, None] * axes, np.diag(1 / (measures.std(axis=0) + 1e-6))
-    return [basis / _spread(x @ basis) for x, basis in zip((cosines, measures), bases, strict=True)]
+    levelled = Cosines.smoothness() / (cosines.std(axis=0) + 1e-3) ** _LEVELLED
+    scales = np.diag(np.r_[levelled, 1 / (measures.std(axis=0) + 1e-6)])
+    bases = []
+    for terms in Cosines.groups():
+        x = cosines[:, terms] * levelled[terms]
+        bases.append(scales[:, terms] @ np.linalg.eigh(x.T @ x)[1][:, -components:])
+    return [basis / _spread(centred @ basis) for basis in (*bases, scales[:, Cosines.size :])]
 
 
 def _posterior_mean(x: Array) -> Array:

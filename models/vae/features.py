@@ -40,6 +40,12 @@ class Cosines(nn.Module):
         detail = (time / _SMOOTH_TIME) ** 2 + (frequency / _SMOOTH_FREQUENCY) ** 2
         return np.asarray((1 + detail) ** -1.25)
 
+    @staticmethod
+    def groups() -> list[np.ndarray]:
+        """The terms of the loudness contour, and the rest, among which those few would be lost."""
+        contour = np.arange(Cosines.size) % _IN_FREQUENCY == 0
+        return [np.flatnonzero(contour), np.flatnonzero(~contour)]
+
 
 def _cosines(count: int, length: int) -> Tensor:
     return torch.tensor(fft.dct(np.eye(length), axis=0, norm="ortho")[:count]).float()

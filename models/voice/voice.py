@@ -13,7 +13,7 @@ from rig.audio.source import Source
 from rig.csvfile import write_csv
 from rig.ear.ear import Ear
 from rig.ear.heard import OTHER, Rendition
-from rig.ear.levels import Levels
+from rig.ear.segmenter.network import shipped_weights
 from rig.errors import SongrigError
 from rig.inputs import file_names, once, open_inputs, start_s, usual_rate
 from rig.newfile import new_folder, refuse_used_folder
@@ -23,7 +23,6 @@ from rig.session.events import Table
 
 from ..clusters import letters
 from ..corpus import gather
-from ..levels import find_levels
 from ..progress import Progress
 from .features import summary, track
 from .repertoire import LEAST_SAMPLE, SAMPLE, Repertoire, check_choices, draw_sample
@@ -61,8 +60,8 @@ def voice(
     }
     sources, rng = sets["renditions"], np.random.default_rng(seed)
     rate, unlabelled = usual_rate(sources), [None] * len(sources)
-    levels = find_levels(sources, rate, unlabelled)
-    corpus = gather(sources, unlabelled, rate, levels, None, _GATHERED * sample, rng, progress)
+    segmenter = shipped_weights()
+    corpus = gather(sources, unlabelled, rate, segmenter, None, _GATHERED * sample, rng, progress)
     sounds = [corpus.sounds[row] for row in draw_sample(corpus, sample, rng)]
     if len(sounds) < LEAST_SAMPLE:
         raise SongrigError(
@@ -75,7 +74,7 @@ def voice(
 
     counts = {}
     for name, own in sets.items():
-        listener = _Listener(repertoire, rate, levels)
+        listener = _Listener(repertoire, rate)
         write_csv(out / f"{name}.csv", listener.tables(own, progress))
         counts[name] = listener.counts
     findings = Findings(repertoire, sounds, rate, counts["renditions"], counts.get("later"))
@@ -92,14 +91,13 @@ def voice(
 class _Listener:
     repertoire: Repertoire
     rate: int
-    levels: Levels
     counts: Counter[str] = field(default_factory=Counter)
 
     def tables(self, sources: Sequence[Source], progress: Progress) -> Iterator[Table]:
         yield self._table("", 0, self._assigned([]))  # the header, should there be no sound at all
         files, bouts = file_names(sources), Counter[Path]()
         for source in progress.each("Assigning", sources):
-            path, heard = source.path, renditions_in(source, Ear(self.rate, levels=self.levels))
+            path, heard = source.path, renditions_in(source, Ear(self.rate))
             first_bout = bouts[path]  # a session's recordings share a name, but never a bout
             masks, since = mask_spans(source, self.rate), 0
             try:

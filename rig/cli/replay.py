@@ -28,10 +28,13 @@ def replay(session: Path, /, *, protocol: Path | None = None, model: Path | None
         raise SongrigError(
             f"{session} (of songrig {written_by}) does not replay. {'; '.join(found)}"
         )
-    counts = (
-        f"{len(opened.table(name, 'at')['at'])} {name}" for name in ("renditions", "decisions")
-    )
-    say(f"{session} replays identically: {' and '.join(counts)}.")
+    heard, decided = (len(opened.table(name, "at")["at"]) for name in ("renditions", "decisions"))
+    say(f"{session} replays identically: {heard} renditions and {decided} decisions.")
+    if again.from_log:
+        say(
+            "Its decisions were made again from its logged renditions, and not from its audio: "
+            "the ear of songrig 0.2.0 and earlier, which cut them, has been replaced."
+        )
     for rule in again.experiment.protocol.rules:
         if rule.has_own_score:
             say(f"The scores of rule {rule.name!r} are from the log; --protocol runs its code.")

@@ -18,7 +18,8 @@ SAME_MOMENT_S = 0.05
 
 def discrepancies(session: Session, replay: Replay) -> list[str]:
     """Those of the first hour that has any. Empty if every rendition and decision is reproduced."""
-    pairs = {name: (_Pending(name), _Pending(name)) for name in ("renditions", "decisions")}
+    made_again = ("decisions",) if replay.from_log else ("renditions", "decisions")
+    pairs = {name: (_Pending(name), _Pending(name)) for name in made_again}
     for part, replayed in zip(session.parts, replay.hours, strict=True):
         # What comes at the very end of an hour may be in the next on either side.
         until = math.inf if part is session.parts[-1] else part.stop - session.rate

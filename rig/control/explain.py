@@ -60,6 +60,8 @@ def _sentences(rule: Rule, experiment: Experiment) -> Iterator[str]:
         "end": f"It decides at the end of {which}",
         "yoked": f"It follows {rule.session}, at the same {align}, whatever he sings",
     }[rule.on]
+    if "sensitivity" in rule.model_fields_set:
+        yield f"Its sensitivity is {rule.sensitivity:g}, where 1 takes any call of his for song"
     if rule.score:
         yield f"It matches when the {wording.score(rule)} is {wording.limit(rule)}"
     if rule.match_share:

@@ -14,6 +14,7 @@ from rig.audio.feed import Anchor, Mask, Piece, VirtualSound
 from rig.control.carry import Carry, same_scores
 from rig.control.experiment import Experiment
 from rig.control.hearing import Hearing, in_steps
+from rig.control.logged_ear import LoggedEar
 from rig.control.operator import take_up
 from rig.control.timetable import timetables
 from rig.ear.bundle import Bundle
@@ -43,6 +44,8 @@ class Replay:
     hours: Iterator[Collector]
     """The events of each of the session's files, heard when they are asked for, and only once.
     Their sample clock is of `rate`, and their stimuli are virtual."""
+    from_log: bool
+    """The renditions are the logged ones, since the ear that cut them is gone."""
 
 
 def replay(
@@ -63,14 +66,15 @@ def replay(
         carry = replace(carry, yokes=yokes)
     # A session may come from anyone, so the code of its scores is run only when the user names it.
     scorers = experiment.scorers(rate) if protocol else _as_logged(session, experiment, rate)
-    ear = experiment.ear(rate)
+    previewing = bool(protocol or model)
+    from_log = session.header.had_old_ear and not previewing
+    ear = LoggedEar(session) if from_log else experiment.ear(rate)
     rules = experiment.rules(rate, carry.seed, scorers, carry.memories, carry.yokes)
     dispatcher = Dispatcher(
         experiment.protocol.rules, experiment.outputs, rate, AudioClock(rate), earlier=carry.doses
     )
 
-    previewing = bool(protocol or model)
-    rules.as_in_0_2 = not previewing and "rules" not in session.header.versions
+    rules.as_in_0_2 = from_log
     hearing, troubles = Hearing(ear), dict[str, str]()
 
     def turn(piece: Piece | Note) -> list[object]:
@@ -111,7 +115,7 @@ def replay(
                         break
                 yield events
 
-    return Replay(experiment, rate, hours())
+    return Replay(experiment, rate, hours(), from_log)
 
 
 def experiment_of(

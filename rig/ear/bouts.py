@@ -1,14 +1,16 @@
 """Groups sounds into bouts, and tells song from calls and cage noise.
 
 Song is voiced sounds in quick succession, and mostly unlike their neighbours. Calls are voiced,
-but come slowly or all alike; knocks and wing beats may come quickly, but have no voice. The names
-that a bundle gives play no part, so song that has drifted from the bundle is still song.
+but come slowly or all alike; knocks and wing beats may come quickly, but have no voice. Song must
+also be his own, which `own_song` judges.
 """
 
 import math
+from typing import NamedTuple
 
-from rig.ear.detector import Sound
-from rig.ear.voice import CLEAR, NOISY
+from rig.ear.heard import NOT_SONG, SONG, Rendition
+from rig.ear.own_song import OwnSong, song_level_db
+from rig.ear.voice import CLEAR, NOISY, VOICED, describe
 
 SILENCE_MS = 1000
 """A silence this long ends a bout."""
@@ -21,18 +23,27 @@ _REPEAT, _NOISE = 0.5, 0.35  # what each takes from the evidence
 _BEGINS, _HOLDS, _CERTAIN = 1.9, 0.8, 4.0  # evidence, in syllables
 
 
+class _Sound(NamedTuple):
+    onset: int
+    offset: int
+    masked: bool
+    voicing: float
+    hz: float  # the middle of its spectrum
+
+
 class Bouts:
     """Takes each sound in turn. `number` is the bout of the last one, from 0."""
 
     def __init__(self, rate: int) -> None:
         self.number = -1
-        self._per_ms = rate / 1000
+        self.own_song = OwnSong(rate)
+        self._rate, self._per_ms = rate, rate / 1000
         self.end()
 
     def end(self) -> None:
-        self._last: Sound | None = None
-        self._evidence = 0.0
-        self._singing = False
+        self._last: _Sound | None = None
+        self._evidence = self._score = 0.0
+        self.own_song.end_phrase()
 
     def is_open(self, time: int) -> bool:
         """Whether a sound that began at `time` would belong to the last bout."""
@@ -42,23 +53,28 @@ class Bouts:
         """The bout of a sound that began at `time`."""
         return self.number + (not self.is_open(time))
 
-    def add(self, sound: Sound, number: int | None = None) -> bool:
-        """Take in the next sound, and say whether it is a syllable of song under way.
-
-        `number` is its bout, if that was given out before its onset was settled.
-        """
-        self.number = self.number_at(sound.onset) if number is None else number
-        last, self._last = self._last, sound
-        if last is None or sound.onset - last.offset > _PAUSE_MS * self._per_ms:
-            self._evidence, self._singing = 0.0, False
-            return False
+    def add(self, heard: Rendition) -> float:
+        """Take in the next sound, and give its `song_score`."""
+        sound = _Sound(heard.onset, heard.offset, heard.masked, *describe(heard.sound, self._rate))
+        if self._last and sound.onset - self._last.offset > _PAUSE_MS * self._per_ms:
+            self.end()
+        self.number, last, self._last = heard.bout, self._last, sound
         if sound.masked:
-            return False
-        self._evidence = min(max(self._evidence + self._weight(last, sound), 0.0), _CERTAIN)
-        self._singing = self._evidence >= (_HOLDS if self._singing else _BEGINS)
-        return self._singing and _voice(sound) > 0
+            return NOT_SONG
+        level_db, voiced = song_level_db(heard.sound, self._rate), _voice(sound) > 0
+        if last:
+            self._evidence = min(max(self._evidence + self._weight(last, sound), 0.0), _CERTAIN)
+        self.own_song.add(heard, level_db if voiced else -math.inf)  # a loud knock is not his
+        # It takes more evidence to raise the score than to keep it, or song would flicker.
+        evidence = SONG * min(self._evidence, max(self.own_song.evidence, 0))
+        self._score = min(max(evidence / _BEGINS, min(self._score, evidence / _HOLDS)), 1.0)
+        if not (voiced and self.own_song.evidence > 0):
+            return NOT_SONG
+        if self._score >= SONG:
+            self.own_song.learn(heard.at, level_db)
+        return self._score
 
-    def _weight(self, last: Sound, sound: Sound) -> float:
+    def _weight(self, last: _Sound, sound: _Sound) -> float:
         """How much `sound` after `last` says for song: about 1 at best, and negative against."""
         gap_ms = (sound.onset - last.offset) / self._per_ms
         quick = min((_SLOW_MS - gap_ms) / (_SLOW_MS - _QUICK_MS), 1.0)
@@ -67,19 +83,19 @@ class Bouts:
             return min(quick, 0.0) + max(voice, -_NOISE)
         if last.masked:  # our own sound hid the gap, so its length says nothing against song
             return max(quick, 0.0) * voice / 2
-        if last.voiced and _alike(last, sound):
+        if last.voicing >= VOICED and _alike(last, sound):
             quick -= _REPEAT
         if quick < 0:
             return quick
-        length = min(math.sqrt(len(sound.samples) / self._per_ms / _SYLLABLE_MS), 1.3)
+        length = min(math.sqrt((sound.offset - sound.onset) / self._per_ms / _SYLLABLE_MS), 1.3)
         return quick * voice * length * min(max(_voice(last) + 0.5, 0.5), 1.0)
 
 
-def _voice(sound: Sound) -> float:
+def _voice(sound: _Sound) -> float:
     """0 where noise gives way to a voice, and 1 where there is no doubt."""
     return (sound.voicing - NOISY) / (CLEAR - NOISY)
 
 
-def _alike(one: Sound, other: Sound) -> bool:
-    ratios = len(one.samples) / len(other.samples), one.hz / other.hz
+def _alike(one: _Sound, other: _Sound) -> bool:
+    ratios = (one.offset - one.onset) / (other.offset - other.onset), one.hz / other.hz
     return all(abs(math.log2(r)) < most for r, most in zip(ratios, _ALIKE_OCTAVES, strict=True))

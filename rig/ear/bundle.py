@@ -22,15 +22,16 @@ from pydantic import BaseModel, JsonValue, PositiveInt
 from rig.ear.ava_picture import SIDE, AvaPainter, AvaSettings
 from rig.ear.early import EARLY_MODEL, NO_GUESS, SHAPES, Guess, Guesser
 from rig.ear.heard import LATEST_MS, OTHER
-from rig.ear.levels import Levels
 from rig.ear.network import Network, Shape
-from rig.ear.picture import BANDS, COLUMNS, MEASURES, Painter
+from rig.ear.own_song import SongProfile
+from rig.ear.picture import BANDS, COLUMNS, LOUD_PART, MEASURES, WHOLE, Painter
+from rig.ear.segmenter.network import Weights, shipped_weights, unpack_weights
 from rig.ear.spectra import Floats
 from rig.errors import SongrigError
 from rig.units import Samples
 
-FORMAT = 1
-FINAL_MODEL = "final.onnx"
+FORMAT = 2
+FINAL_MODEL, SEGMENTER = "final.onnx", "segmenter.npy"
 INPUTS, OUTPUTS = ("pixels", "measures", "ava"), ("latent", "kind", "age", "distance")
 LARGEST_MB = 512
 
@@ -46,11 +47,11 @@ class Manifest(BaseModel, frozen=True):
     recipe: str
     ava: AvaSettings | None = None  # where the VAE sees AVA's picture
     rate: PositiveInt
-    levels: Levels
     bird: str = ""  # his name, where the recordings gave one
     hatch: date | None
     syllables: tuple[str, ...]  # as they were learnt, in the order of the models' answers
     renamed: dict[str, str] = {}  # merged ones share a name, and ignored ones are `other`
+    song: SongProfile | None = None  # to tell him from a neighbour
     has_age: bool
     # Why the age of a syllable, as it was learnt, failed its test. Release 0.2.0 made no such test.
     age_failures: dict[str, str] = {}
@@ -85,13 +86,14 @@ class Bundle:
         self.id = _digest(self.parts)[:12]
         self.manifest = manifest = _read_manifest(self.parts[_MANIFEST], path)
         self.rate = manifest.rate
-        self.levels = manifest.levels
+        self.segmenter = _read_segmenter(self.parts, path)
         self.hatch = manifest.hatch
         self._names = manifest.names
         self.syllables = tuple(name for name in dict.fromkeys(self._names) if name != OTHER)
         self.has_age = manifest.has_age
         self.latent_size = manifest.latent_size
-        self._paint = Painter(self.rate)
+        self.extent = LOUD_PART if manifest.format == 1 else WHOLE
+        self._paint = Painter(self.rate, self.extent)
         self._paint_ava = AvaPainter(manifest.ava, self.rate) if manifest.ava else None
         shapes = [(1, COLUMNS, BANDS), (1, MEASURES), *[(1, SIDE, SIDE)] * bool(manifest.ava)]
         self._final = self.network(FINAL_MODEL, shapes)
@@ -216,6 +218,14 @@ def _unpack(content: bytes, path: Path) -> dict[str, bytes]:
     if parts.pop(_HASH) != _digest(parts).encode():
         raise SongrigError(f"{path}: altered since it was trained (its hash does not match)")
     return parts
+
+
+def _read_segmenter(parts: Mapping[str, bytes], path: Path) -> Weights:
+    """A bundle of format 1 has none of its own."""
+    try:
+        return unpack_weights(parts[SEGMENTER]) if SEGMENTER in parts else shipped_weights()
+    except ValueError as error:
+        raise SongrigError(f"{path}: this songrig cannot read its {SEGMENTER}") from error
 
 
 def _read_manifest(text: bytes, path: Path) -> Manifest:

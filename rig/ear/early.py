@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rig.ear.glance import MOMENTS_MS, WIDTH, Glancer, columns_by
-from rig.ear.heard import OTHER
+from rig.ear.heard import EARLIEST_MS, LATEST_MS, OTHER
 from rig.ear.network import Network
+from rig.errors import SongrigError
 from rig.units import Samples
 
 EARLY_MODEL = "early.onnx"
@@ -18,6 +19,8 @@ SHAPES = (len(MOMENTS_MS), WIDTH), (1,), (1,)
 
 DEFAULT_EARLY_MS = 13.0
 """The rest of the 16 ms that are promised is for onsets found late, and for a block to fill."""
+
+MOST_TIMES = 64
 
 GAPS_MS = tuple(np.geomspace(6, 600, 21).tolist())
 """The edges of the classes of gap."""
@@ -32,6 +35,18 @@ class Guess:
 
 
 NO_GUESS = Guess(OTHER, math.nan)
+
+
+def checked_times(times_ms: Sequence[float]) -> list[float]:
+    """The times of early answers, in order and each once."""
+    for at_ms in times_ms:
+        if not EARLIEST_MS <= at_ms <= LATEST_MS:
+            raise SongrigError(
+                f"no early answer at {at_ms:g} ms: times run from {EARLIEST_MS} to {LATEST_MS}"
+            )
+    if len(times := sorted(set(times_ms))) > MOST_TIMES:
+        raise SongrigError(f"{len(times)} early times are too many: the most is {MOST_TIMES}")
+    return times
 
 
 def place_of(types: int, after: int, gap_ms: float) -> int:

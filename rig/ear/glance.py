@@ -3,7 +3,7 @@
 It is a picture that grows. Each column ends at a fixed moment after the onset, and is scaled by its
 own level, so it owes nothing to the gain, to what came before the onset, or to what comes later.
 
-Numba's cache watches this file only, so here is its callees' checksum: 1684f5ab
+Numba's cache watches this file only, so here is its callees' checksum: 02e0b9ca
 """
 
 from bisect import bisect_right

@@ -14,6 +14,9 @@ from rig.units import Samples
 OTHER = "other"
 """The name of any sound that is not one of the bird's song syllables."""
 
+SONG, NOT_SONG = 0.5, -1.0
+"""The least `song_score` of song, and that of noise, our own sound or a neighbour's voice."""
+
 EARLIEST_MS, LATEST_MS = 5, 500
 """The times after an onset at which an early answer can be had."""
 
@@ -60,6 +63,7 @@ class Rendition:
     early_syllable: str = ""
     early_age: float = float("nan")
     distance: float = float("nan")  # from his song: 1 is the 95th percentile of held-out syllables
+    song_score: float = float("nan")  # from 0 to 1: how sure it is that he is singing
     picture_us: float = field(default=0.0, compare=False)
     model_us: float = field(default=0.0, compare=False)
 

@@ -2,7 +2,7 @@
 
 The picture is a log mel spectrogram of fixed size. It is scaled by the sound's own level, so that
 loudness is not in it, and laid out on the sound's own energy, so that it hardly depends on where
-the detector put the boundaries.
+the segmenter put the boundaries.
 
 Numba's cache watches this file only, so here is its callees' checksum: c44d24ee
 """
@@ -34,13 +34,26 @@ class Picture(NamedTuple):
     measures: Floats  # (MEASURES,): what the pixels hide
 
 
+class Extent(NamedTuple):
+    """How much of a sound the picture spans."""
+
+    gate: float  # what is softer than this share of its loud parts' power hardly counts
+    deviations: float  # the span, in standard deviations of the times that do count
+
+
+WHOLE = Extent(0.003, 3.6)
+"""A gate far down, or a change in the loudness contour would slide the whole picture along."""
+LOUD_PART = Extent(0.06, 4.0)
+"""What the models in bundles of format 1 learnt from."""
+
+
 class Painter:
     """Makes the pictures of sounds recorded at one rate."""
 
-    def __init__(self, rate: int) -> None:
+    def __init__(self, rate: int, extent: Extent = WHOLE) -> None:
         window = np.hanning(round(WINDOW_S * rate) + 2)[1:-1].astype(np.float32)
         turns = turns_for(len(window))
-        self._tables = rate, window, turns, *mel_bands(rate, 2 * len(turns))
+        self._tables = rate, *extent, window, turns, *mel_bands(rate, 2 * len(turns))
 
     def __call__(self, sound: Samples | NDArray[np.float64]) -> Picture:
         picture = Picture(np.empty((COLUMNS, BANDS), np.float32), np.empty(MEASURES, np.float32))
@@ -73,6 +86,8 @@ def _paint(
     pixels: Floats,
     measures: Floats,
     rate: int,
+    gate: float,
+    deviations: float,
     window: Floats,
     turns: Turns,
     first_bins: NDArray[np.int64],
@@ -82,7 +97,7 @@ def _paint(
     padded = np.zeros(len(sound) + 2 * len(window), np.float32)
     clean = padded[len(window) : -len(window)]
     without_rumble(sound.astype(np.float32), rate, clean)
-    centre, span = _extent(clean, rate)
+    centre, span = _extent(clean, rate, gate, deviations)
     starts = np.empty(FRAMES, np.int64)
     for frame in range(FRAMES):
         start = round(centre + span * ((frame + 0.5) / FRAMES - 0.5) + len(window) / 2)
@@ -135,14 +150,14 @@ def without_rumble(sound: Floats, rate: int, out: Floats) -> None:
 
 
 @njit(cache=True, fastmath=True)
-def _extent(sound: Floats, rate: int) -> tuple[float, float]:
-    """The middle and the length, in samples, of the part that is loud for this sound."""
+def _extent(sound: Floats, rate: int, gate: float, deviations: float) -> tuple[float, float]:
+    """The middle and the length, in samples, of the part that is over the gate."""
     step = max(1, rate // 4000)
     power = np.zeros(len(sound) // step + 1)
     for i in range(len(power)):
         for sample in sound[i * step : (i + 1) * step]:
             power[i] += sample * sample
-    gate = 0.06 * (power * power).sum() / (power.sum() + _TINY) + _TINY
+    gate = gate * (power * power).sum() / (power.sum() + _TINY) + _TINY
     total = first = second = _TINY
     for i in range(len(power)):
         near = power[max(0, i - 6) : i + 7].sum() / 13
@@ -151,7 +166,7 @@ def _extent(sound: Floats, rate: int) -> tuple[float, float]:
         first += weight * (i + 0.5)
         second += weight * (i + 0.5) ** 2
     centre = first / total
-    return centre * step, 4 * np.sqrt(max(second / total - centre**2, 1.0)) * step
+    return centre * step, deviations * np.sqrt(max(second / total - centre**2, 1.0)) * step
 
 
 @njit(cache=True, fastmath=True)

@@ -74,7 +74,7 @@ def _sustain(wave: Any, attack: int) -> float:
         energy, moment = energy + share, moment + share * (part + 0.5) / _PARTS
         most = max(most, share / len(piece))
     struck = _dot(wave[:attack], wave[:attack]) / attack > most / 3
-    return min(moment / energy / (_SUSTAINED_IF_STRUCK if struck else _SUSTAINED), 1.0) ** 2
+    return min(moment / energy / (_SUSTAINED_IF_STRUCK if struck else _SUSTAINED), 1.0) ** 4
 
 
 @njit((types.int16[::1], types.int64), cache=True)

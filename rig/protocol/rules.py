@@ -12,7 +12,7 @@ from datetime import date
 
 from rig.audio.feed import Anchor, Gaps, Mask
 from rig.ear.bouts import SILENCE_MS
-from rig.ear.heard import OTHER, Early, Rendition, Song
+from rig.ear.heard import OTHER, Early, Rendition
 from rig.protocol.calendar import Calendar
 from rig.protocol.decision import Decision
 from rig.protocol.judge import Judge, Memory
@@ -70,12 +70,14 @@ class Rules:
                 self._follow(event)
             elif isinstance(event, Mask):
                 heapq.heappush(self._masks, (event.start, event.stop))
-            elif isinstance(event, Song | Early | Rendition):
+            elif isinstance(event, Early | Rendition):
                 if event.bout != self._bout:
                     self._bout = event.bout
                     self._sung.clear()
                     self._song_rested.clear()
-                decisions += self._on_song(event) if isinstance(event, Song) else self._on(event)
+                if isinstance(event, Rendition):
+                    decisions += self._on_song(event)
+                decisions += self._on(event)
         for name, follower in self.yokes.items():
             judge = self.judges[name]
             for at in follower.due(self._anchor, count):
@@ -83,12 +85,13 @@ class Rules:
             follower.watch(count, self._in_force(judge.rule, count))
         return decisions
 
-    def _on_song(self, song: Song) -> Iterator[Decision]:
+    def _on_song(self, heard: Rendition) -> Iterator[Decision]:
         """A rule decides once for each stimulus that the bout has room for, so that catches fall
         at the same moments of a bout as hits do."""
         for name, judge in self.judges.items():
-            if judge.rule.on == "song" and song.at >= self._song_rested.get(name, 0):
-                decision = judge.decide(song.at, song.bout, self._in_force(judge.rule, song.at))
+            rule, rested = judge.rule, heard.at >= self._song_rested.get(name, 0)
+            if rule.on == "song" and rested and heard.song_score >= 1 - rule.sensitivity:
+                decision = judge.decide(heard.at, heard.bout, self._in_force(rule, heard.at))
                 self._song_rested[name] = judge.rested(decision)
                 yield decision
 

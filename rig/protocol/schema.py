@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from rig.ear.heard import EARLIEST_MS, LATEST_MS
+from rig.ear.heard import EARLIEST_MS, LATEST_MS, SONG
 from rig.protocol.calendar import Phase
 from rig.settings import (
     Lower,
@@ -47,6 +47,8 @@ class Rule(Settings):
     """Decide while song is under way, inside a syllable, at its end, or by another session."""
     at_ms: Annotated[float, Field(ge=EARLIEST_MS, le=LATEST_MS)] | None = None
     """For `early`: how long after the syllable's onset."""
+    sensitivity: Annotated[float, Field(ge=0, le=1)] = 1 - SONG
+    """For `song`: at 0 it waits for several clear syllables; at 1 any call of his will do."""
     phases: Names | None = None
     """The phases in which the rule is in force. Left out: always."""
 
@@ -141,6 +143,7 @@ class Rule(Settings):
         measured = self.score in ("pitch_hz", "loudness_db", "wiener_entropy")
         for keys, applies, needs in (
             (("at_ms",), self.on == "early", '`on = "early"`'),
+            (("sensitivity",), self.on == "song", '`on = "song"`'),
             (("syllables", "after", "score"), per_syllable, '`on = "early"` or `"end"`'),
             (("session", "follow", "align"), self.on == "yoked", '`on = "yoked"`'),
             (THRESHOLDS, self.score, "a `score`"),

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from rig import __version__
 from rig.errors import SongrigError
 
-FORMAT = 1
+FORMAT = 2
 HEADER = "session.json"
 LIBRARIES = ("numpy", "numba", "onnxruntime", "h5py", "sounddevice", "soxr", "pyserial", "pyzmq")
 
@@ -27,7 +27,6 @@ KIND_NOTICES: dict[Kind, str] = {
 def versions() -> dict[str, str]:
     return {
         "songrig": __version__,
-        "rules": "2",  # how decisions are made; where this is absent, replay decides as 0.2.0 did
         "python": platform.python_version(),
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",
         **{name: metadata.version(name) for name in LIBRARIES},
@@ -80,6 +79,11 @@ class Header:
         rehearsal's real ones come long after the song was sung.
         """
         return self.kind in ("live", "simulation")
+
+    @property
+    def had_old_ear(self) -> bool:
+        """Whether its sounds were cut by an ear that this release lacks, and so cannot repeat."""
+        return self.format < 2
 
     def text(self) -> str:
         return json.dumps(asdict(self))

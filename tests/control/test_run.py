@@ -293,7 +293,9 @@ def test_a_box_that_keeps_only_sounds_stores_far_less_and_still_replays(tmp_path
     assert np.mean(audio == 0) > 0.55
     assert np.array_equal(audio[audio != 0], whole.audio()[audio != 0])
     scored = joined(list(score(replay(thin).experiment.bundle, open_inputs([thin.path]))))
-    np.testing.assert_array_equal(scored["predicted_age"], sounds["predicted_age"])
+    # The stored audio is free of the virtual noise, which the run heard between the syllables.
+    ages = (table["predicted_age"][table["syllable"] != "other"] for table in (scored, sounds))
+    np.testing.assert_allclose(*ages, rtol=0, atol=1)
 
 
 def test_song_that_was_rehearsed_twice_is_learnt_and_analysed_once(session, day_75, tmp_path):

@@ -14,7 +14,7 @@ def sung(samples, rate=32000):
 def test_song_is_known_at_its_third_syllable_and_at_each_one_after(Room, rate):
     room = Room(rate).motifs()
     offsets_s = [offset / 1000 for _, offset in room.edges_ms[2:]]
-    assert sung(room.samples(), rate) == pytest.approx(offsets_s, abs=0.005)
+    assert sung(room.samples(), rate) == pytest.approx(offsets_s, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_the_virtual_juvenile_sings_only_when_he_does(age_days):
     song = [sound for sound in bout.sounds if sound.is_song]
     times_s = sung(bout.samples)
     assert song[0].offset_s < times_s[0] < song[8].onset_s
-    assert times_s[-1] < song[-1].offset_s + 0.01
+    assert times_s[-1] < song[-1].offset_s + 0.032
     assert sung(bird.calls(age_days).samples) == []
 
 

@@ -9,15 +9,17 @@ import numpy as np
 import onnx.parser
 import pytest
 
-from rig.ear.bundle import FINAL_MODEL, FORMAT, Bundle, Manifest, pack
-from rig.ear.levels import Levels
+from rig.ear.bundle import FINAL_MODEL, FORMAT, SEGMENTER, Bundle, Manifest, pack
+from rig.ear.own_song import SongProfile, Transition
+from rig.ear.segmenter.network import pack_weights, shipped_weights
 from rig.errors import SongrigError
 from rig.virtual.demo import BUNDLE
 
+SONG = SongProfile(-21.5, (Transition(0, 1, 80.0, 95.0),))
 SOUND = np.random.default_rng(0).integers(-900, 900, 3000, np.int16)
 
 
-def content(kind=0, model=None, **changes):
+def content(kind=0, model=None, segmenter=None, **changes):
     """A bundle whose model always answers `kind` and 61.5 days."""
     graph = f"""<ir_version: 8, opset_import: ["": 17]>
         final (float[1, 32, 128] pixels, float[1, 6] measures)
@@ -27,10 +29,11 @@ def content(kind=0, model=None, **changes):
             age = Constant<value = float[1] {{61.5}}>()
             distance = Constant<value = float[1] {{0.5}}>()
         }}"""
-    fields = {"recipe": "test", "rate": 32000, "levels": Levels(onset_db=9), "latent_size": 6}
+    fields = {"recipe": "test", "rate": 32000, "song": SONG, "latent_size": 6}
     fields |= {"hatch": date(2024, 1, 1), "has_age": True, "syllables": ("a", "é")}
     model = model or onnx.parser.parse_model(graph).SerializeToString()
-    return pack(Manifest(**fields | changes), {FINAL_MODEL: model})
+    segmenter = segmenter or pack_weights(-shipped_weights())
+    return pack(Manifest(**fields | changes), {FINAL_MODEL: model, SEGMENTER: segmenter})
 
 
 def rezipped(change):
@@ -54,7 +57,8 @@ def opened(tmp_path):
 
 def test_a_bundle_remembers_its_bird(opened):
     bundle = opened(content(kind=1))
-    assert (bundle.rate, bundle.hatch, bundle.levels.onset_db) == (32000, date(2024, 1, 1), 9)
+    assert (bundle.rate, bundle.hatch, bundle.manifest.song) == (32000, date(2024, 1, 1), SONG)
+    np.testing.assert_array_equal(bundle.segmenter, -shipped_weights())
     score = bundle.score(SOUND)
     assert (score.syllable, score.predicted_age, score.latent.shape) == ("é", 61.5, (6,))
 
@@ -87,8 +91,9 @@ def test_another_process_gets_the_bundle_though_its_file_has_gone(opened):
         (rezipped(lambda members: members | {"extra": b"x"}), "altered"),
         (content(format=FORMAT + 1), "newer"),
         (content(model=b"no model"), "cannot load final.onnx"),
+        (content(segmenter=b"no weights"), "cannot read its segmenter.npy"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_bundle_is_refused_by_name(opened, data, cause):
     with pytest.raises(SongrigError, match=rf"bird\.bundle: .*{cause}"):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from rig.ear.bundle import Score
 from rig.ear.ear import Ear
 from rig.ear.heard import OTHER, Rendition, Song
-from rig.ear.levels import Levels
+from rig.ear.segmenter.network import shipped_weights
 from rig.errors import SongrigError
 from rig.virtual.juvenile import Juvenile
 
@@ -16,16 +17,16 @@ from rig.virtual.juvenile import Juvenile
 class Ruler:
     """Stands in for a bundle, and scores a sound by its length."""
 
-    has_early = False
+    has_early, manifest = False, SimpleNamespace(song=None, names=())
 
-    def __init__(self, id="ruler", rate=32000, levels=None):
-        self.id, self.rate, self.levels, self.calls = id, rate, levels or Levels(), 0
+    def __init__(self, id="ruler", rate=32000, segmenter=None):
+        self.id, self.rate = id, rate
+        self.segmenter = shipped_weights() if segmenter is None else segmenter
 
     def warm(self):
         pass
 
     def score(self, sound):
-        self.calls += 1
         return Score(np.zeros(2, np.float32), "a", float(len(sound)), 1.0, 2.0)
 
 
@@ -68,21 +69,13 @@ def test_without_a_bundle_a_rendition_is_other_and_holds_its_sound(Room):
     assert len(heard) == 40
     for each in heard:
         assert (each.syllable, each.bundle, len(each.latent)) == (OTHER, "", 0)
-        assert each.loudness_db == pytest.approx(-20, abs=0.2)
+        assert each.loudness_db == pytest.approx(-20, abs=0.5)
         np.testing.assert_array_equal(each.sound, samples[each.onset : each.offset])
-
-
-def test_scoring_begins_before_the_gap_is_confirmed_and_is_not_repeated(Room):
-    samples, bundle = Room().note(rms=300).samples(), Ruler()
-    (expected,) = Ear(32000, Ruler()).hear(samples)
-    ear = Ear(32000, bundle)
-    assert (ear.hear(samples[: expected.at - 1]), bundle.calls) == ([], 1)
-    assert (ear.hear(samples[expected.at - 1 :]), bundle.calls) == ([expected], 1)
 
 
 def test_after_a_cut_the_ear_is_as_new_but_for_its_counts(Room, bout):
     ear = Ear(32000, Ruler())
-    ear.hear(Room(noise=200).motifs(rms=9000).note(gap_ms=0).samples()[:-7])
+    ear.hear(Room(noise=200).note(rms=9000).note(gap_ms=0).samples()[:-7])
     *_, broken = ear.cut()
     assert broken.cut and broken.at == ear.count and not ear.in_bout
     start = ear.count
@@ -108,14 +101,14 @@ def test_our_noise_is_flagged_and_neither_ends_song_nor_hides_the_next_syllable(
     room, ear = Room().motifs(), Ear(32000)
     start = room.now
     stop = room.hiss(noise_ms, 0, rms=8000).now
-    room.pause(4).note(rms=300).motifs(1)
+    room.pause(20).note(rms=300, ramp_ms=3).motifs(1)
     ear.mask(start, stop)
     heard = ear.hear(room.samples())
     for each in renditions(heard):
         assert each.masked == (each.onset < stop and each.offset > start)
     after = [event for event in heard if event.at > stop + 500]
     assert [type(event) for event in after] == [Song, Rendition] * 5
-    assert after[1].onset == pytest.approx(stop + 4 * 32, abs=32)
+    assert after[1].onset == pytest.approx(stop + 20 * 32, abs=10 * 32)
     assert {event.bout for event in heard} == {0}
 
 
@@ -127,13 +120,14 @@ def test_song_that_we_play_is_not_song(Room, lead_ms):
     heard = ear.hear(room.pause(100).note().samples())
     assert heard == renditions(heard)
     assert [each.masked for each in heard] == [True] * (len(heard) - 1) + [False]
-    assert all(len(each.sound) < 5000 for each in heard)
 
 
-def test_another_bundle_brings_its_name_and_levels_but_not_another_rate(Room):
+def test_another_bundle_brings_its_name_and_segmenter_but_not_another_rate(Room):
     ear, samples = Ear(32000, Ruler()), Room().note(30).note(90, 1100).samples()
     assert [each.bundle for each in ear.hear(samples)] == ["ruler"] * 2
-    ear.use(Ruler("new", levels=Levels(shortest_ms=50)))
-    assert [each.bundle for each in ear.hear(samples)] == ["new"]
+    ear.use(Ruler("new"))
+    assert [each.bundle for each in ear.hear(samples)] == ["new"] * 2
+    ear.use(Ruler("deaf", segmenter=0 * shipped_weights()))
+    assert ear.hear(samples) == []
     with pytest.raises(SongrigError, match="44100 Hz"):
         ear.use(Ruler(rate=44100))

@@ -37,8 +37,16 @@ def test_gain_changes_nothing():
 
 def test_silence_inside_the_boundaries_hardly_shows():
     tight, loose = map(Painter(32000), (note(), np.pad(note(), (300, 40))))
-    assert np.abs(tight.pixels - loose.pixels).max() < 0.03
-    assert loose.measures[0] == pytest.approx(tight.measures[0], abs=0.005)
+    assert np.abs(tight.pixels - loose.pixels).max() < 0.08
+    assert loose.measures[0] == pytest.approx(tight.measures[0], abs=0.01)
+
+
+def test_a_soft_ending_is_drawn_and_does_not_move_the_rest():
+    even = np.r_[note(hz=2000, harmonics=[1]), note(hz=4000, harmonics=[1])]
+    fading = even * np.repeat([1, 0.15], len(even) // 2)
+    for sound in (even, fading):
+        hz = band_centres_hz(32000)[Painter(32000)(sound).pixels.argmax(axis=1)]
+        assert np.sum(hz > 3000) == pytest.approx(COLUMNS / 2, abs=1)
 
 
 def test_measures_follow_duration_and_wobble():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rig.ear.levels import Levels
+from rig.ear.segmenter.network import shipped_weights
 from rig.errors import SongrigError
 from rig.models import corpus, listening
 from rig.models.progress import Progress
@@ -34,7 +34,7 @@ class Take:
 
 def gather(sources, most=10_000, say=print):
     labels, rng = [None] * len(sources), np.random.default_rng(0)
-    arguments = BIRD.rate, Levels(), BIRD.hatch, most, rng, Progress(say)
+    arguments = BIRD.rate, shipped_weights(), BIRD.hatch, most, rng, Progress(say)
     return corpus.gather(sources, labels, *arguments).sounds
 
 
@@ -84,7 +84,9 @@ def test_a_long_source_offers_whole_phrases_from_all_of_it_up_to_a_bound():
         def blocks(self, rate):
             return [BOUT.samples] * 30
 
-    every, some = (listening.listen(BIRD.rate, Levels(), n, Long(None), float) for n in (9999, 200))
+    every, some = (
+        listening.listen(BIRD.rate, shipped_weights(), n, Long(None), float) for n in (9999, 200)
+    )
     assert 150 < len(some["onset"]) <= 200 < len(every["onset"]) / 2
     assert np.array_equal(some["onset"], every["onset"][np.isin(every["phrase"], some["phrase"])])
     assert np.ptp(some["onset"]) > 0.6 * np.ptp(every["onset"])

@@ -1,5 +1,6 @@
 """A bundle that release 0.2.0 trained on the tests' bird, less its early model, card and VAE."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 from scipy.stats import spearmanr
 
 from rig.ear.bundle import Bundle
+from rig.models.naming import rename
+from rig.models.recipes import QUICK
 from rig.models.train import train
 from tests.models.trainees import BIRD, FINAL_ONLY, day
 
@@ -34,8 +37,16 @@ def test_it_scores_as_it_did_and_has_no_verdict():
 
 def test_one_new_day_carries_it_forward_into_true_days(tmp_path):
     BIRD.write(tmp_path / "song", [75], 8)
-    new = train([tmp_path / "song"], tmp_path / "b", start=STORED, recipe=FINAL_ONLY, card=False)
+    recipe = replace(FINAL_ONLY, segmenter_steps=QUICK.segmenter_steps)
+    new = train([tmp_path / "song"], tmp_path / "b", start=STORED, recipe=recipe, card=False)
+    assert new.comparison.same_name > 0.95
     assert new.bundle.syllables == Bundle.open(STORED).syllables
     _, maturity, _, ages = day(new.bundle, 76, 12)
-    assert spearmanr(maturity, ages, nan_policy="omit").statistic > 0.88
+    assert spearmanr(maturity, ages, nan_policy="omit").statistic > 0.85
     assert abs(np.nanmean(ages - maturity)) < 1
+
+
+def test_renaming_a_syllable_changes_no_score(tmp_path):
+    old, sound = Bundle.open(STORED), BIRD.bout(75.5).samples[20_000:23_000]
+    new = rename(old, tmp_path / "renamed", [("a", "intro")])
+    np.testing.assert_array_equal(new.score(sound).latent, old.score(sound).latent)

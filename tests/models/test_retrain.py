@@ -73,7 +73,7 @@ def test_only_a_sessions_clean_renditions_are_learnt_from(old, session, monkeypa
     masks, mask = [], Ear.mask
     monkeypatch.setattr(Ear, "mask", lambda *given: (masks.append(given[1:]), mask(*given)))
     sources, rng = open_inputs([session.path]), np.random.default_rng(0)
-    arguments = old.rate, old.levels, old.hatch, 10_000, rng, Progress(len)
+    arguments = old.rate, old.segmenter, old.hatch, 10_000, rng, Progress(len)
     sounds = gather(sources, [None] * len(sources), *arguments).sounds
     middles = [sources[s.source].start + s.onset + len(s.samples) // 2 for s in sounds]
     logged = tables.sounds(session)
@@ -89,7 +89,8 @@ def test_only_a_sessions_clean_renditions_are_learnt_from(old, session, monkeypa
 def test_the_new_bundle_is_of_the_same_bird(old, retrained, next_day):
     new = retrained.bundle
     assert new.syllables == ("intro", "b", "c", "f")
-    assert (new.rate, new.hatch, new.levels) == (old.rate, old.hatch, old.levels)
+    assert (new.rate, new.hatch) == (old.rate, old.hatch)
+    np.testing.assert_array_equal(new.segmenter, old.segmenter)
     assert np.mean(next_day[0][2] == next_day[1][2]) > 0.99
 
 

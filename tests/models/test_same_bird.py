@@ -26,9 +26,9 @@ def write_as_his(bird, folder, day):
 
 def objection(bundle, past, folder):
     sources, rng = open_inputs([folder]), np.random.default_rng(0)
-    settings = bundle.rate, bundle.levels, bundle.hatch, 1000, rng, Progress(len)
+    settings = bundle.rate, bundle.segmenter, bundle.hatch, 1000, rng, Progress(len)
     sounds = gather(sources, [None] * len(sources), *settings).sounds
-    heard = Pictures.of((sound.samples for sound in sounds), len(sounds), bundle.rate, None)
+    heard = Pictures.of((s.samples for s in sounds), len(sounds), bundle.rate, None, bundle.extent)
     types = len(bundle.syllables)
     return why_not_his(past, sounds, Answers.of_bundle(bundle, heard, types), types, bundle.rate)
 

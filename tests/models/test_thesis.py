@@ -24,7 +24,7 @@ from tests.ear.ava_settings import AVA_SETTINGS
 from tests.models.trainees import BIRD
 from tests.support import write
 
-BRIEF = {"classifier_steps": 60, "most_early_sounds": 30, "early_steps": 21}
+BRIEF = {"segmenter_steps": 0, "classifier_steps": 60, "most_early_sounds": 30, "early_steps": 21}
 
 
 @pytest.fixture(scope="module")
@@ -129,4 +129,5 @@ def test_a_file_that_is_no_checkpoint_is_refused(lab, tmp_path, saved, message):
 def test_settings_that_do_not_fit_are_refused(lab, tmp_path, changes, message):
     settings = write(tmp_path / "ava.json", json.dumps(AVA_SETTINGS | changes))
     with pytest.raises(SongrigError, match=message):
-        train([lab / "song"], tmp_path / "b", start=from_ava(lab / "checkpoint_001.tar", settings))
+        start = from_ava(lab / "checkpoint_001.tar", settings)
+        train([lab / "song"], tmp_path / "b", start=start, recipe=replace(start.recipe, **BRIEF))

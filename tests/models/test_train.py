@@ -93,7 +93,7 @@ def test_the_final_answer_teaches_the_early_one_and_their_agreement_is_kept(bund
     assert spearmanr(maturity, ages, nan_policy="omit").statistic >= 0.8
     record = {row["at_ms"]: row for row in bundle.manifest.training["early"]}
     assert record[30]["same_name"] > 0.95
-    assert record[30]["age_spread_days"] < record[9]["age_spread_days"]
+    assert record[30]["age_spread_days"] < record[7]["age_spread_days"]
 
 
 def test_loudness_is_not_age(bundle, tomorrow, monkeypatch):
@@ -195,7 +195,7 @@ def test_a_seed_gives_one_bundle_and_a_bad_file_is_named_and_skipped(song, tmp_p
     said = []
     first = train([song], tmp_path / "first", recipe=TOKEN, card=False)
     resumed = train([song], tmp_path / "resumed", recipe=TOKEN, card=False, say=said.append)
-    assert sum("resuming" in line.lower() for line in said) == 2  # both passes over the audio
+    assert sum("resuming" in line.lower() for line in said) == 1
     monkeypatch.setenv("SONGRIG_CACHE_GB", "0")
     (song / "broken.wav").write_bytes(b"RIFF")
     second = train([song], tmp_path / "second", recipe=TOKEN, card=False, say=said.append)

@@ -9,7 +9,7 @@ from rig.ear.heard import Rendition
 from rig.models.recipes import QUICK
 from rig.virtual import juvenile
 
-FINAL_ONLY = replace(QUICK, most_early_sounds=60, early_steps=21)
+FINAL_ONLY = replace(QUICK, segmenter_steps=0, most_early_sounds=60, early_steps=21)
 """For tests that do not judge the early answer."""
 TOKEN = replace(FINAL_ONLY, classifier_steps=60)
 """For tests that judge no answer."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rig.audio.feed import Anchor
-from rig.ear.heard import Early, Rendition, Song
+from rig.ear.heard import Early, Rendition
 from rig.protocol.judge import Judge, Memory
 from rig.protocol.rules import Rules
 from rig.protocol.schema import Protocol
@@ -82,12 +82,24 @@ def test_the_refractory_period_counts_from_the_end_of_a_delayed_train():
 
 def test_a_share_of_bouts_is_lit_and_the_rest_are_catches_at_the_same_moments():
     rule = {"probability": 0.15, "draw": "bout", "duration_ms": 2000, "refractory_ms": 3000}
-    events = [Song(20_000 * bout + at, bout) for bout in range(2000) for at in range(0, 7000, 100)]
+    events = [
+        sung(20_000 * bout + at, bout=bout, song_score=0.5)
+        for bout in range(2000)
+        for at in range(0, 7000, 1000)
+    ]
     decisions = rules_of(rule).decide(events, 0)
     assert [decision.at % 20_000 for decision in decisions] == [0, 5000] * 2000
     firsts = [decision.outcome for decision in decisions[::2]]
     assert firsts == [decision.outcome for decision in decisions[1::2]]
     assert firsts.count("hit") == 2000 - firsts.count("catch") == pytest.approx(300, abs=45)
+
+
+@pytest.mark.parametrize(("sensitivity", "first"), [(1, 1), (0.75, 2), (None, 3), (0, 5)])
+def test_a_more_sensitive_rule_takes_less_for_song(sensitivity, first):
+    scores = [-1, 0, 0.3, 0.5, 0.9, 1]
+    events = [sung(1000 * n, song_score=score) for n, score in enumerate(scores)]
+    decisions = rules_of({"sensitivity": sensitivity}).decide(events, 0)
+    assert [decision.at // 1000 for decision in decisions] == [*range(first, 6)]
 
 
 def test_draws_follow_the_seed_and_not_the_other_rules():

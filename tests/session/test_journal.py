@@ -153,7 +153,7 @@ def test_hours_sort_in_time_order_and_open_with_plain_h5py(sealed):
     for path in sorted(sealed.glob("*.h5")):
         with h5py.File(path) as file:
             parts.append(file["audio"][()])
-            assert json.loads(file["header"][()])["format"] == file.attrs["songrig_session"] == 1
+            assert json.loads(file["header"][()])["format"] == file.attrs["songrig_session"] == 2
             assert file["decisions/rule"].asstr()[0] == "règle"
     assert len(parts) == 4
     assert np.array_equal(np.concatenate(parts), AUDIO)
@@ -220,7 +220,7 @@ def test_a_disk_too_full_to_seal_costs_nothing(crashed, monkeypatch):
 def newer(folder):
     with h5py.File(folder / "00000.h5", "r+") as file:
         file.attrs["songrig_session"] = 2
-        file["header"][()] = '{"format": 2}'
+        file["header"][()] = '{"format": 3}'
 
 
 def altered(folder):

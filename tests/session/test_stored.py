@@ -1,7 +1,8 @@
 """Sessions that earlier versions wrote keep opening. Never write the files in stored/ again.
 
 `format_1` is a second of the virtual bird, as a crash leaves it: a sealed hour and a journal.
-Its bundle is left out, for its size.
+Its bundle is left out, for its size. `old_ear` is two seconds that release 0.2.0 ran, with the
+bundle in tests/models/stored.
 """
 
 import shutil
@@ -18,7 +19,7 @@ from rig.outputs.stimulus import Sync
 from rig.session import events
 from rig.session.reader import Session
 from rig.session.writer import recover
-from tests.support import read_csv
+from tests.support import read_csv, songrig
 
 SAMPLES, CRC = 30_848, 0x27CC9248
 ROWS = {
@@ -85,3 +86,15 @@ def test_a_later_table_is_empty_and_a_later_column_has_its_default(folder, monke
         assert np.array_equal(session.table("sync")["pin"], ["D8"] * ROWS["sync"])
         assert not list(session.events("later"))
         recover(folder)
+
+
+def test_the_old_ears_session_replays_from_its_log_and_a_wrong_decision_is_found(tmp_path):
+    stored = Path(__file__).with_name("stored")
+    folder = shutil.copytree(stored / "old_ear", tmp_path / "session")
+    bundle = folder / f"{Session(folder).header.bundle}.bundle"
+    shutil.copy(stored.parents[1] / "models/stored/format_1.bundle", bundle)
+    assert {"hit", "escape"} <= set(Session(folder).table("decisions")["outcome"])
+    assert "from its logged renditions" in songrig("replay", folder)
+    with h5py.File(folder / "00000.h5", "r+") as file:
+        file["renditions/offset"][2] -= 800
+    assert "does not replay. decisions" in songrig("replay", folder, ok=False)

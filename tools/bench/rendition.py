@@ -27,7 +27,7 @@ GAP_S = 0.1
 
 def sounds_in(folder: Path, bundle: Bundle) -> Iterator[Samples]:
     for source in open_inputs([folder]):
-        heard = Ear(bundle.rate, levels=bundle.levels).hear(source.read(bundle.rate))
+        heard = Ear(bundle.rate, segmenter=bundle.segmenter).hear(source.read(bundle.rate))
         yield from (each.sound for each in heard if isinstance(each, Rendition))
 
 

@@ -1,116 +1,125 @@
-"""How well and how soon the ear finds labelled syllables.
+"""How well and how soon the ear finds the labelled syllables of birds that it never learnt from.
 
-    python tools/bench/segmentation.py DATA
+    python -m tools.bench.segmentation SHARED FOLDER
 
-DATA is the folder of real recordings that the tests use. Every rendition counts as a detection.
+SHARED holds the folders data/ and corpus/. A network is trained without each pair of birds in turn,
+and kept in FOLDER. It all takes about 40 minutes.
 """
 
-import argparse
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import cyclopts
 import numpy as np
+import torch
 
 from rig.audio.recording import Recording
 from rig.ear.ear import Ear
-from rig.ear.heard import Rendition, Song
-from rig.ear.levels import Levels
-from rig.models.labels import Label, labels_beside
-from rig.models.levels import find_levels
-from rig.virtual.juvenile import Juvenile
+from rig.ear.heard import Rendition
+from rig.ear.segmenter.network import Weights, pack_weights, unpack_weights
+from rig.models.progress import Progress
+from rig.models.recipes import COMPACT
+from rig.models.segmenter.training import adapt
+from tools.bench import tweetynet
+from tools.labelled_birds import BIRDS, LAST_PAIR, PAIRS, Bird, Marked
+from tools.segmenter import trained_on
 
-TOLERANCE_S = 0.010
-PAUSE_S, BOUT_SYLLABLES = 0.5, 5
+TOLERANCES_S = 0.010, 0.020  # of an onset and of an offset
+LABELLED_S = 180
+ENOUGH_TO_SPLIT = 400  # labels
 
-# The recordings to find levels from, and those to measure on.
-BIRDS = {
-    "zebra untyped": ("zebra/untyped/*.wav",) * 2,
-    "zebra test": ("zebra/train/*.wav", "zebra/test/*.wav"),
-    "bengalese test": ("bengalese/train/*.cbin", "bengalese/test/*.cbin"),
-    "R3428": ("juvenile/*R3428*.wav",) * 2,
-    "R3406": ("juvenile/R3406*.wav",) * 2,
-    "Moove bout": ("formats/bout_1.wav",) * 2,
-}
-COLUMNS = ("F1", "found", "extra", "onset ms", "offset ms", "lag ms", "Song", "at syll.")
-
-Labelled = Sequence[tuple[Recording, list[Label]]]
+Cutter = Callable[[Recording], np.ndarray]
+"""Gives a row for each sound: its onset, its offset and when that was known, in seconds."""
 
 
-def measure(recordings: Labelled, levels: Levels) -> list[str]:
-    """One row. `extra` is sounds within song that touch no label, as a share of the labels."""
-    errors_s, firsts = [], []
-    detections = labelled = extra = bouts = 0
-    for recording, labels in recordings:
-        ear = Ear(recording.rate, levels=levels)
-        heard = ear.hear(recording.read(ear.rate)) + ear.cut()
-        found = [(h.onset, h.offset, h.at) for h in heard if isinstance(h, Rendition)]
-        found_s = np.reshape(found, (-1, 3)) / ear.rate
-        song_s = np.array([h.at for h in heard if isinstance(h, Song)]) / ear.rate
-        truth_s = np.reshape([(label.onset_s, label.offset_s) for label in labels], (-1, 2))
-        detections, labelled = detections + len(found), labelled + len(labels)
-        differences_s = found_s[:, None] - truth_s[:, [0, 1, 1]]
-        errors_s += [*differences_s[(abs(differences_s[..., :2]) <= TOLERANCE_S).all(axis=2)]]
-        touches = (found_s[:, :1] < truth_s[:, 1]) & (found_s[:, 1:2] > truth_s[:, 0])
-        stray_s = found_s[~touches.any(axis=1), 0]
-        pauses = np.flatnonzero(truth_s[1:, 0] - truth_s[:-1, 1] > PAUSE_S)
-        for bout in np.split(truth_s, pauses + 1):
-            if len(bout) >= BOUT_SYLLABLES:
-                start, stop = bout[0, 0], bout[-1, 1] + 2 * TOLERANCE_S
-                bouts += 1
-                extra += ((start < stray_s) & (stray_s < stop)).sum()
-                first = song_s[(start < song_s) & (song_s < stop)][:1]
-                firsts += [(bout[:, 0] < at - TOLERANCE_S).sum() for at in first]
-    onset_ms, offset_ms, lag_ms = np.transpose(errors_s) * 1000
-    return [
-        f"{2 * len(errors_s) / (detections + labelled):.3f}",
-        f"{len(errors_s) / labelled:.1%}",
-        f"{extra / labelled:.1%}",
-        *(f"{np.median(ms):.1f}" for ms in (abs(onset_ms), abs(offset_ms), lag_ms)),
-        f"{len(firsts)}/{bouts}",
-        f"{np.median(firsts):.0f}",
-    ]
+@dataclass
+class Tally:
+    labels: int = 0
+    found: int = 0
+    lags_ms: tuple[float, ...] = ()  # one for each match
+
+    @property
+    def f1(self) -> float:
+        return 2 * len(self.lags_ms) / (self.labels + self.found)
+
+    @property
+    def errors(self) -> int:
+        """Labels that have no match, and sounds that have none."""
+        return self.labels + self.found - 2 * len(self.lags_ms)
 
 
-def report(name: str, training: Labelled, test: Labelled) -> None:
-    sources, labels = zip(*training, strict=True)
-    rate = sources[0].rate
-    for how, levels in {
-        "default": Levels(),
-        "no labels": find_levels(sources, rate, [None] * len(sources)),
-        "labels": find_levels(sources, rate, labels),
-    }.items():
-        print(f"{name:17}{how:10}", *(f"{cell:>9}" for cell in measure(test, levels)), flush=True)
+def by_ear(weights: Weights, recording: Recording) -> np.ndarray:
+    ear = Ear(recording.rate, segmenter=weights)
+    heard = ear.hear(recording.read(ear.rate)) + ear.cut()
+    found = [(h.onset, h.offset, h.at) for h in heard if isinstance(h, Rendition)]
+    return np.reshape(found, (-1, 3)) / ear.rate
 
 
-def real(data: Path, pattern: str) -> Labelled:
-    cage_noise = "n" if "untyped" in pattern else None
-    return [
-        (Recording.open(path), [x for x in labels_beside(path) or [] if x.name != cage_noise])
-        for path in sorted(data.glob(pattern))
-    ]
+def tally(bird: Bird, recordings: Marked, cut: Cutter) -> Tally:
+    """Every sound counts, cage noise too, wherever the bird's labels are meant to be complete."""
+    total = Tally()
+    for recording, annotation in recordings:
+        truth_s = np.reshape([(x.onset_s, x.offset_s) for x in annotation.labels], (-1, 2))
+        found_s = cut(recording)
+        if (complete_s := truth_s if bird.only_motif else annotation.stated_s) is not None:
+            starts_s, stops_s = np.reshape(complete_s, (-1, 2)).T
+            found_s = found_s[((found_s[:, :1] < stops_s) & (found_s[:, 1:2] > starts_s)).any(1)]
+        near = (abs(found_s[:, None, :2] - truth_s) <= TOLERANCES_S).all(axis=2)
+        labels = np.flatnonzero(near.any(axis=0))
+        rows, first = np.unique([near[:, label].argmax() for label in labels], return_index=True)
+        lags_s = found_s[rows.astype(int), 2] - truth_s[labels[first], 1]
+        total.labels, total.found = total.labels + len(truth_s), total.found + len(found_s)
+        total.lags_ms += (*(1000 * lags_s),)
+    return total
 
 
-def virtual(folder: Path, day: int) -> Labelled:
-    return [
-        (
-            Recording.open(path),
-            [Label(s.onset_s, s.offset_s, s.kind) for s in bout.sounds if s.kind != "knock"],
-        )
-        for path, bout in Juvenile().write(folder, [day], 24)
-    ]
+def split(recordings: Marked) -> tuple[Marked, Marked]:
+    """The first three minutes, or the first half if that is less, and the rest."""
+    ends_s = np.cumsum([recording.duration_s for recording, _ in recordings])
+    count = int(ends_s[:-2].searchsorted(min(LABELLED_S, ends_s[-1] / 2))) + 1
+    return recordings[:count], recordings[count:]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
-    print(f"{'bird':17}{'levels':10}", *(f"{column:>9}" for column in COLUMNS))
-    for name, (training, test) in BIRDS.items():
-        report(name, real(data, training), real(data, test))
-    with tempfile.TemporaryDirectory() as folder:
-        report("virtual juvenile", virtual(Path(folder), 60), virtual(Path(folder), 75))
+def adapted(weights: Weights, recordings: Marked, with_labels: bool) -> Cutter:
+    sources, marks = zip(*recordings, strict=True)
+    marks, rng = marks if with_labels else [None] * len(marks), np.random.default_rng(0)
+    torch.manual_seed(0)
+    steps, quiet = COMPACT.segmenter_steps, Progress(lambda line: None)
+    return partial(by_ear, adapt(sources, marks, sources[0].rate, steps, rng, quiet, weights))
+
+
+def network_without(birds: Sequence[Bird], shared: Path, folder: Path) -> Weights:
+    path = folder / f"without {' and '.join(bird.name for bird in birds)}.npy"
+    if not path.exists():
+        others = [bird for bird in BIRDS if bird not in (*birds, *LAST_PAIR)]
+        path.write_bytes(pack_weights(trained_on(others, shared)))
+    return unpack_weights(path.read_bytes())
+
+
+def cells(bird: Bird, weights: Weights, shared: Path, folder: Path) -> Iterator[str]:
+    recordings = bird.recordings(shared)
+    plain = tally(bird, recordings, partial(by_ear, weights))
+    yield from (bird.name, f"{plain.labels:,}", f"{plain.f1:.2f}")
+    own = tally(bird, recordings, adapted(weights, recordings, with_labels=False))
+    yield from (f"{own.f1:.2f}", f"{np.median(own.lags_ms):.1f}")
+    if plain.labels >= ENOUGH_TO_SPLIT:
+        first, rest = split(recordings)
+        for cut in (adapted(weights, first, with_labels=True), tweetynet.trained(first, folder)):
+            taught = tally(bird, rest, cut)
+            yield f"{taught.f1:.3f} ({taught.errors})"
+
+
+def main(shared: Path, folder: Path, /) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    torch.set_num_threads(1)
+    print("| Bird | Labels | No model | No labels | Lag (ms) | Labels | TweetyNet |")
+    for pair in (*PAIRS, LAST_PAIR):
+        weights = network_without(pair, shared, folder)
+        for bird in pair:
+            print(f"| {' | '.join(cells(bird, weights, shared, folder))} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

@@ -1,7 +1,7 @@
 """Cutting a session into clips, a bout each, that are heard again as they were heard live.
 
-The ear remembers the noise floor and the bird's loudest recent sound, and a clip starts it afresh.
-So each cut is tried on an ear. If that hears a rustle that the live one rightly ignored, the
+The ear remembers the noise floor and the loudest sound of the last few seconds, and a clip starts
+it afresh. So each cut is tried on an ear. If that finds other edges than the live one did, the
 margins shrink; if that is not enough, the bout stays with those before it.
 """
 
@@ -12,13 +12,12 @@ from itertools import chain, islice, tee
 
 import numpy as np
 
-from rig.ear.edges import FRAME_MS
-from rig.ear.floor import STRETCH_MS
+from rig.ear.segmenter.bands import frame_length
+from rig.ear.segmenter.stream import MEMORY_S
 from rig.session.events import Table, joined, select
 from rig.session.export.hours import Hour, Say
 from rig.session.export.trial import Clip, Trial
 from rig.session.reader import Session
-from rig.units import to_samples
 from rig.work.bar import bar
 from rig.work.cores import spread
 
@@ -28,7 +27,6 @@ MARGINS_S = ((3.0, 0.5), (1.0, 0.5), (3.0, 0.1), (0.3, 0.1), (0.1, 0.1), (0.05, 
 PROCESS_S = 1200  # of a session: enough to be worth one more process
 
 _ECHO_S = 0.1  # of the bout before, which is left to it
-_MEMORY_S = 120  # after this the ear has forgotten the loudest of sounds
 _OVER_S = 10  # a bout whose last sound ended this long ago has no more to come
 _BOUTS_AT_ONCE = 16
 
@@ -51,7 +49,7 @@ def clips(session: Session, say: Say) -> Iterator[Clip]:
             bout = cuts[0].sounds
             advance(bout["onset"][0] - onset)
             onset = bout["onset"][0]
-            horizon = max(cutter.stretch(bout)[0], onset - _MEMORY_S * session.rate)
+            horizon = max(cutter.stretch(bout)[0], onset - MEMORY_S * session.rate)
             while recent and recent[0].start < horizon:
                 yield recent.pop(0)
             if chosen is None:
@@ -63,15 +61,11 @@ def clips(session: Session, say: Say) -> Iterator[Clip]:
 
 def _with_earlier(recent: list[Clip], cuts: Sequence[Clip], trial: Trial) -> list[Clip]:
     """The latest clips, once a bout that cannot stand alone is among them."""
-    # Only a louder bout has anything to teach the ear that this one has not.
-    loudest_db = -np.inf
     for first, earlier in reversed(list(enumerate(recent))):
-        if (level_db := earlier.sounds["loudness_db"].max()) > loudest_db:
-            loudest_db = level_db
-            sounds = joined([clip.sounds for clip in (*recent[first:], cuts[-1])])
-            clip = replace(cuts[-1], start=earlier.start, started=earlier.started, sounds=sounds)
-            if trial.is_faithful(clip):
-                return [*recent[:first], replace(clip, faithful=True)]
+        sounds = joined([clip.sounds for clip in (*recent[first:], cuts[-1])])
+        clip = replace(cuts[-1], start=earlier.start, started=earlier.started, sounds=sounds)
+        if trial.is_faithful(clip):
+            return [*recent[:first], replace(clip, faithful=True)]
     return [*recent, cuts[0]]
 
 
@@ -93,7 +87,7 @@ class _Cutter:
     def __init__(self, rate: int, breaks: np.ndarray) -> None:
         self._breaks, self._rate = breaks, rate
         # The ear counts its frames from the last break, so a clip begins on one of them.
-        self._grid = to_samples(FRAME_MS, rate) * round(STRETCH_MS / FRAME_MS)
+        self._grid = frame_length(rate)
         self._hour: Hour | None = None
         self._last_offset = -rate
 

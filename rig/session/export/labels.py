@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rig.csvfile import FORMULA_STARTS
-from rig.ear.detector import BAND_HZ
+from rig.ear.segmenter.bands import RANGE_HZ
 from rig.protocol.pattern import UNKNOWN
 from rig.session.events import rows_of
 from rig.session.export.excerpts import Excerpt
@@ -27,7 +27,7 @@ def audacity(wav: Path, excerpt: Excerpt) -> list[str]:
 
 def raven(wav: Path, excerpt: Excerpt) -> list[str]:
     """The boxes span the band that the ear listens to: they are no measure of the sound."""
-    band = (BAND_HZ[0], min(BAND_HZ[1], excerpt.rate / 2))
+    band = (RANGE_HZ[0], min(RANGE_HZ[1], excerpt.rate / 2))
     rows: list[Sequence[object]] = [_RAVEN_COLUMNS]
     names = []
     for number, sound in enumerate(rows_of(excerpt.sounds), 1):

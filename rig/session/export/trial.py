@@ -51,6 +51,8 @@ class Trial:
         ]
 
     def is_faithful(self, clip: Clip) -> bool:
+        if self._session.header.had_old_ear:
+            return False
         ear = self._ear(str(clip.sounds["bundle"][-1]), clip.early_ms)
         shift = ear.count - clip.start
         masks = clip.masks[(clip.masks[:, 1] > clip.start) & (clip.masks[:, 0] < clip.stop)]

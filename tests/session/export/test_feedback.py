@@ -94,10 +94,10 @@ def test_the_rec_has_each_hit_and_catch_at_its_time(session, exported):
 
 
 def test_training_hears_no_sound_that_was_under_a_stimulus(session, exported):
-    levels = Bundle.open(BUNDLE).levels
+    segmenter = Bundle.open(BUNDLE).segmenter
     stimuli = np.vstack([tables.given(session, light=light) for light in (True, False)])
     for recording in open_inputs([exported / "audacity"]):
-        heard = listen(session.rate, levels, 1000, recording, lambda seconds: None)
+        heard = listen(session.rate, segmenter, 1000, recording, lambda seconds: None)
         onsets = heard["onset"] + round(place(session, recording) * session.rate)
         spans = np.column_stack([onsets, onsets + heard["length"]])
         assert len(spans) and not tables.share_under(spans, stimuli).any()
