@@ -16,6 +16,8 @@ from .past import Past, count_transitions
 _LEAST_NAMED = 0.25  # of the sounds in song; a cage's noises may be many of the rest
 _LEAST_TRANSITIONS = 20
 _LEAST_SHARED = 0.75  # his own song, a week on, has 0.9 or more
+# Where most of a stranger's sounds get no name, few transitions are left to judge by.
+_FEW_TRANSITIONS, _LEAST_SHARED_OF_FEW = 6, 0.4
 # Median distances. His own song is at 0.5 to 1.1, and a juvenile adds up to 0.09 a day.
 _FAR, _FAR_IF_IN_ORDER, _A_DAY = 1.2, 1.5, 0.1
 
@@ -30,8 +32,10 @@ def why_not_his(
     if named.sum() <= _LEAST_NAMED * sung.sum():
         return f"knows only {named.sum():,} of the {sung.sum():,} sounds in this song"
     now = count_transitions(sounds, answers.kinds, types, rate)
-    order_known = min(now.sum(), past.transitions.sum()) >= _LEAST_TRANSITIONS
-    if order_known and (usual := _shared(past.transitions, now)) < _LEAST_SHARED:
+    count = min(now.sum(), past.transitions.sum())
+    order_known = count >= _LEAST_TRANSITIONS
+    least_shared = _LEAST_SHARED if order_known else _LEAST_SHARED_OF_FEW
+    if count >= _FEW_TRANSITIONS and (usual := _shared(past.transitions, now)) < least_shared:
         return f"has his syllables in another order: {1 - usual:.0%} of these transitions are new"
     days = _days_from(past, [sound.age for sound in sounds])
     excess = np.median((answers.distances - _A_DAY * days)[named])

@@ -21,13 +21,14 @@ from tools.bench.stock import Stock
 
 BIRDS = {"zebra": "zebra finch", "bengalese": "Bengalese finch"}
 LATE_S = 0.015  # a short syllable may be named this long after its end
+NAME_TIMES_MS = (7, DEFAULT_EARLY_MS)
 AGE_TIMES_MS = (DEFAULT_EARLY_MS, 20, 30, 45)
 
 Calls = list[tuple[float, str]]
 
 
-def calls_of(bundle: Bundle, recording: Recording) -> Calls:
-    ear = Ear(bundle.rate, bundle, early_ms=[DEFAULT_EARLY_MS])
+def calls_of(bundle: Bundle, recording: Recording, at_ms: float) -> Calls:
+    ear = Ear(bundle.rate, bundle, early_ms=[at_ms])
     samples = recording.read(bundle.rate)
     return [
         (ear.count / ear.rate, heard.syllable)
@@ -75,14 +76,15 @@ def figures(stock: Stock) -> Iterator[Figure]:
     for bird, name in BIRDS.items():
         test = moove.labelled(stock.data / bird / "test")
         bundle = Bundle.open(stock.real_bundle(bird))
-        wrong, extra, lag_ms = zip(
-            marks([calls_of(bundle, recording) for recording, _ in test], test),
-            marks([run.calls for run in moove.runs(stock, bird, paced=False)], test),
-            strict=True,
-        )
-        yield Figure.of_ratio(f"Onset to name, {name}", lag_ms[0], "Moove", lag_ms[1], "ms", 2)
-        for what, (ours, theirs) in (("missed or misnamed", wrong), ("extra calls", extra)):
-            yield Figure(f"… {what}", f"{ours:.1f}%", f"Moove: {theirs:.1f}%")
+        peer = marks([run.calls for run in moove.runs(stock, bird, paced=False)], test)
+        for at_ms in NAME_TIMES_MS:
+            own = marks([calls_of(bundle, recording, at_ms) for recording, _ in test], test)
+            work = f"Onset to name at `at_ms = {at_ms:g}`, {name}"
+            yield Figure.of_ratio(work, own[2], "Moove", peer[2], "ms", 2)
+            for what, ours, theirs in zip(
+                ("missed or misnamed", "extra calls"), own, peer, strict=False
+            ):
+                yield Figure(f"… {what}", f"{ours:.1f}%", f"Moove: {theirs:.1f}%")
     *early, final = age_ranks(stock.bird, Bundle.open(stock.bundle()))
     yield Figure(
         f"Spearman with hidden maturity at {', '.join(f'{ms:g}' for ms in AGE_TIMES_MS)} ms",

@@ -63,9 +63,10 @@ def _with_earlier(recent: list[Clip], cuts: Sequence[Clip], trial: Trial) -> lis
     """The latest clips, once a bout that cannot stand alone is among them."""
     for first, earlier in reversed(list(enumerate(recent))):
         sounds = joined([clip.sounds for clip in (*recent[first:], cuts[-1])])
-        clip = replace(cuts[-1], start=earlier.start, started=earlier.started, sounds=sounds)
-        if trial.is_faithful(clip):
-            return [*recent[:first], replace(clip, faithful=True)]
+        for cut in (cuts[0], cuts[-1]):  # with the longest margin after it, and the shortest
+            clip = replace(cut, start=earlier.start, started=earlier.started, sounds=sounds)
+            if trial.is_faithful(clip):
+                return [*recent[:first], replace(clip, faithful=True)]
     return [*recent, cuts[0]]
 
 
