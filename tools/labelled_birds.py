@@ -57,5 +57,5 @@ LAST_PAIR = (
     Bird("Bengalese finch of Koumura", "corpus/birds/koumura/Wave/*.wav"),
     Bird("Zebra finch of DAS", "corpus/birds/das/*.wav", licensed=False, only_motif=True),
 )
-"""These played no part in any choice."""
+"""Only the network that ships learns from these, so that the others are of eight birds at most."""
 BIRDS = tuple(bird for pair in (*PAIRS, LAST_PAIR) for bird in pair)
