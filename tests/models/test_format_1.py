@@ -42,7 +42,7 @@ def test_one_new_day_carries_it_forward_into_true_days(tmp_path):
     assert new.comparison.same_name > 0.95
     assert new.bundle.syllables == Bundle.open(STORED).syllables
     _, maturity, _, ages = day(new.bundle, 76, 12)
-    assert spearmanr(maturity, ages, nan_policy="omit").statistic > 0.85
+    assert spearmanr(maturity, ages, nan_policy="omit").statistic > 0.88
     assert abs(np.nanmean(ages - maturity)) < 1
 
 

@@ -57,7 +57,7 @@ def test_the_next_days_syllables_are_found_and_typed(bundle, tomorrow):
 
 def test_predicted_age_ranks_the_next_days_hidden_maturity(tomorrow):
     _, maturity, _, ages = tomorrow
-    assert spearmanr(maturity, ages, nan_policy="omit").statistic >= 0.9  # 0.91 to 0.93 by seed
+    assert spearmanr(maturity, ages, nan_policy="omit").statistic >= 0.92
 
 
 def test_the_next_days_predicted_age_is_in_true_days(tomorrow):
@@ -147,7 +147,7 @@ def test_distance_is_one_at_the_edge_of_his_song_and_grows_as_he_leaves_it(bundl
     )
     assert 0.75 < np.mean(soon < 1) < 0.99
     assert np.median(late) > 1.2 * np.median(soon)
-    assert np.median(stranger) > 1
+    assert np.median(stranger) > 1.2
 
 
 def test_labels_name_real_song_through_retraining_and_one_mornings_ages_fail(data, tmp_path):
